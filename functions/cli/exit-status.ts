@@ -1,7 +1,7 @@
 import { labelsAmong } from "../domain/fleet/cluster-label.ts";
 import { describeScope, type Scope } from "../domain/fleet/scope.ts";
 import { ID_BY_ADDRESS } from "../domain/kubernetes/cluster.ts";
-import { hasRevokedFinding } from "../domain/report/alerts.ts";
+import { hasRevokedFinding, isNewsType, NEWS_TYPES, type NewsType } from "../domain/report/alerts.ts";
 import { type BlindSpotKind, failsBlind } from "../domain/report/blind-spots.ts";
 import type { ClusterReport, Report } from "../domain/report/cluster-view.ts";
 import { isUnjustified } from "../domain/report/register-view.ts";
@@ -10,9 +10,17 @@ import { type Origin, shellFor } from "../render/shell-commands.ts";
 import type { Finding } from "./options.ts";
 import { complain, EXIT } from "./terminal.ts";
 
-export const FINDINGS: Finding[] = ["unused", "stale", "lockout", "blind", "revoked", "unjustified"];
+export const FINDINGS: Finding[] = [
+  "unused",
+  "stale",
+  "lockout",
+  "blind",
+  "revoked",
+  "unjustified",
+  ...NEWS_TYPES,
+];
 
-const IS_FOUND: Record<Finding, (cluster: ClusterReport) => boolean> = {
+const IS_FOUND: Record<Exclude<Finding, NewsType>, (cluster: ClusterReport) => boolean> = {
   unused: ({ tokens }) => tokens.some(({ state, reason }) => state === "unused" && reason !== "exempt"),
   stale: ({ stale, audit }) => stale.length > 0 || Boolean(audit.staleTokenCounter?.count),
   lockout: ({ tokens }) => tokens.some(isLockout),
@@ -20,6 +28,11 @@ const IS_FOUND: Record<Finding, (cluster: ClusterReport) => boolean> = {
   revoked: hasRevokedFinding,
   unjustified: ({ tokens }) => tokens.some(isUnjustified),
 };
+
+function isFound(finding: Finding, cluster: ClusterReport): boolean {
+  if (!isNewsType(finding)) return IS_FOUND[finding](cluster);
+  return (cluster.alerts ?? []).some(({ type }) => type === finding);
+}
 
 /** The blind spots that mean exit code 1, and how each is introduced. */
 const INCOMPLETE: Partial<Record<BlindSpotKind, string>> = {
@@ -33,6 +46,7 @@ const INCOMPLETE: Partial<Record<BlindSpotKind, string>> = {
 /** The blind spot that hides a finding, even where the pass was complete. */
 const HIDDEN_BY: Partial<Record<Finding, BlindSpotKind>> = {
   unused: "use-unknown",
+  awakening: "use-unknown",
   stale: "audit-log",
 };
 
@@ -63,7 +77,7 @@ export function judgeReport({ clusters, scope }: Report, failOn: Finding[] = [],
       );
     for (const finding of findings) sayIfHidden(cluster, finding);
   }
-  failIfFound(findings.filter((finding) => clusters.some(IS_FOUND[finding])));
+  failIfFound(findings.filter((finding) => clusters.some((cluster) => isFound(finding, cluster))));
 }
 
 /** A team whose tokens are all gone has finished. A scan of a namespace that does not exist is partial by itself. */
@@ -95,7 +109,12 @@ export function suggestNamespace({ clusters, scope }: Report, origin: Origin): v
     );
 }
 
-function sayIfHidden({ name, blindSpots, audit }: ClusterReport, finding: Finding): void {
+/** These are changes since an earlier pass, so they need one to compare with. */
+const NEED_FIRST_PASS: Finding[] = ["creation", "exposure", "escalation"];
+
+function sayIfHidden({ name, blindSpots, audit, watchedSince }: ClusterReport, finding: Finding): void {
+  if (watchedSince === undefined && NEED_FIRST_PASS.includes(finding))
+    complain(`--fail-on ${finding} cannot fire for ${name} until a scan --apply has read the whole cluster`);
   const spot = blindSpots.find(({ kind }) => kind === HIDDEN_BY[finding]);
   if (!spot) return;
   complain(

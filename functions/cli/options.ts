@@ -6,11 +6,12 @@ import { DEFAULT_ACCESS_ROLE } from "../adapters/eks/accounts.ts";
 import { namespaceName, type TokenName, tokenNameSchema } from "../domain/base/names.ts";
 import { isDay } from "../domain/base/time.ts";
 import { period } from "../domain/policy/file-schema.ts";
+import type { NewsType } from "../domain/report/alerts.ts";
 import { type ReportFormat, reportFormat } from "../domain/report/routes.ts";
 
 export type Format = "table" | ReportFormat;
 export const ALL_FORMATS: Format[] = ["table", ...reportFormat.options];
-export type Finding = "unused" | "stale" | "lockout" | "blind" | "revoked" | "unjustified";
+export type Finding = "unused" | "stale" | "lockout" | "blind" | "revoked" | "unjustified" | NewsType;
 
 /** The flags that say where a command works. */
 export interface TargetFlags {

@@ -4,7 +4,9 @@ import { InputError, messageOf } from "../domain/base/errors.ts";
 import { holdsToken } from "../domain/base/redact.ts";
 import { WIDTH } from "../render/text.ts";
 import { addAudit } from "./commands/audit.ts";
+import { addCheck } from "./commands/check.ts";
 import { addDoctor } from "./commands/doctor.ts";
+import { addEvidence } from "./commands/evidence.ts";
 import { addHistory } from "./commands/history.ts";
 import { addIdentify } from "./commands/identify.ts";
 import { addInit } from "./commands/init.ts";
@@ -30,10 +32,12 @@ export function addCommands(program: Command): void {
     addAudit,
     addTokenCommands,
     addIdentify,
+    addCheck,
     addReplace,
     addStatus,
     addPlan,
     addHistory,
+    addEvidence,
     addPause,
     addRbac,
     addDoctor,

@@ -1,7 +1,8 @@
 import { InputError } from "../domain/base/errors.ts";
-import { refOf } from "../domain/base/names.ts";
+import { type ClusterRef, refOf } from "../domain/base/names.ts";
 import { instant } from "../domain/base/time.ts";
 import { clusterAt, parseClusterArn } from "../domain/fleet/arn.ts";
+import { WHOLE_FLEET } from "../domain/fleet/cluster-label.ts";
 import type { ClusterRecord } from "../domain/fleet/cluster-record.ts";
 import type { Message } from "../domain/fleet/queue-message.ts";
 import type { RunOutcome } from "../domain/fleet/run.ts";
@@ -15,6 +16,7 @@ import type { Notifiers } from "../ports/notifier.ts";
 import type { Queue } from "../ports/queue.ts";
 import { Deadline } from "./base/deadline.ts";
 import { type Services, withSession } from "./base/session.ts";
+import { remind } from "./campaign/remind.ts";
 import { type Fleets, findForRequest, findListed } from "./fleet/reach.ts";
 import { expectClusters, reportOutcome } from "./fleet/runs.ts";
 import { deliver } from "./history/deliver.ts";
@@ -33,11 +35,11 @@ export interface LambdaServices extends Services, Fleets {
   notifier: Notifiers;
 }
 
-type ClusterMessage = Exclude<Message, { type: "fleet" }>;
+type ClusterMessage = Exclude<Message, { type: "fleet" | "remind" }>;
 
 /** The result of one message, for the log, the metrics and the run. */
 export interface Reconciled {
-  cluster: Cluster;
+  cluster: ClusterRef;
   /** Continued: the deadline was reached, and the rest has been queued. */
   status: RunOutcome["status"] | "continued";
   /** A scan whose result was stored. Only those count in the metrics of passes. */
@@ -75,6 +77,8 @@ export async function reconcile(
     if (message.task.run) await expectClusters(state, message.task.run, queued);
     return null;
   }
+
+  if (message.type === "remind") return remindOwners(services, message, deadline);
 
   const address = parseClusterArn(message.cluster);
   if (!address) throw new InputError(`${message.cluster} is not an EKS cluster ARN`);
@@ -126,6 +130,29 @@ export async function reconcile(
     });
   }
   return result;
+}
+
+async function remindOwners(
+  services: LambdaServices,
+  message: Extract<Message, { type: "remind" }>,
+  deadline: Deadline,
+): Promise<Reconciled> {
+  const { announced, failures: errors } = await remind(services, services.notifier, {
+    expected: message.clusters,
+    deadline,
+  });
+  if (deadline.wasReached) await services.queue.send([message]);
+  const status = deadline.wasReached ? "continued" : errors.length > 0 ? "partial" : "complete";
+  return {
+    cluster: WHOLE_FLEET,
+    status,
+    isPass: false,
+    errors,
+    changed: 0,
+    tokens: [],
+    findings: [],
+    announced,
+  };
 }
 
 async function work(

@@ -1,6 +1,7 @@
 import type { Coverage } from "../domain/audit/coverage.ts";
 import type { SecretCallers } from "../domain/audit/secret-callers.ts";
 import type { Sighting } from "../domain/audit/sighting.ts";
+import type { Reminder, Round } from "../domain/campaign/round.ts";
 import type { Budget } from "../domain/fleet/budget.ts";
 import { WHOLE_FLEET } from "../domain/fleet/cluster-label.ts";
 import type { ClusterRecord, Listing, Unmatched } from "../domain/fleet/cluster-record.ts";
@@ -50,6 +51,8 @@ export interface State {
   /** `tableName` is null for a state folder. */
   pauses: Records<PauseRecord> & { tableName: string | null };
   paces: Records<Pace>;
+  campaign: Records<Round>;
+  reminders: Records<Reminder>;
   archives: Records<Archive>;
   directory: Records<Listing>;
   unmatched: Records<Unmatched>;

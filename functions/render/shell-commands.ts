@@ -6,9 +6,12 @@ import {
   INVALID_SINCE_LABEL,
   KEEP_REASON_ANNOTATION,
   KEEP_UNTIL_ANNOTATION,
+  RETIRE_ANNOTATION,
+  revokedLabel,
 } from "../domain/kubernetes/token-secret.ts";
 import type { TokenView } from "../domain/report/token-view.ts";
 import { REASON_PLACEHOLDER, suggestedEnd } from "../domain/tokens/keep-command.ts";
+import { secretJson } from "../domain/tokens/secret-manifest.ts";
 import { escapeControls } from "./text.ts";
 
 /** A command line for a POSIX shell, in which every word stays one word. */
@@ -43,6 +46,12 @@ export interface Shell {
   /** Both commands that keep a token have an end, and ask for a reason. */
   exempt(token: TokenName, now: number): string;
   kubectlKeep(token: TokenName, until: string, reason?: string | null): string;
+  kubectlRetire(token: TokenName): string;
+  kubectlRevoke(token: TokenName, day: string): string;
+  /** Gives a token to another owner. `key` is the first of the policy's `ownerFrom`. */
+  kubectlHandOver(token: TokenName, key: string): string;
+  /** Brings a deleted token back. */
+  kubectlRecreate(token: TokenName & { serviceAccount: string | null }, now: number): string;
   /** Takes a Secret out of its ServiceAccount's `.secrets`, after which Kubernetes' cleaner leaves it alone. */
   kubectlUnlist(token: TokenName & { serviceAccount: string | null }): string;
 }
@@ -69,6 +78,8 @@ export function shellFor(cluster: NamedCluster, origin: Origin): Shell {
     id !== null && (contexts ? !contexts.has(id) : id.startsWith("arn:") || (api ?? table) !== undefined);
   const kubectl = (...words: string[]): string =>
     commandLine("kubectl", ...contextFlags(cluster, origin), ...words);
+  const set = (verb: "label" | "annotate", { namespace, name }: TokenName, ...pairs: string[]): string =>
+    kubectl("-n", namespace, verb, "--overwrite", "secret", name, ...pairs);
   const shell: Shell = {
     tokenReaper(verb, subject, ...words) {
       const needsState = ["exempt", "retire"].includes(verb) && (api ?? table) === undefined;
@@ -93,13 +104,18 @@ export function shellFor(cluster: NamedCluster, origin: Origin): Shell {
       kubectl("-n", namespace, "label", "secret", name, `${INVALID_SINCE_LABEL}-`),
     exempt: (token, now) =>
       shell.tokenReaper("exempt", token, "--until", suggestedEnd(now), "--reason", REASON_PLACEHOLDER),
-    kubectlKeep({ namespace, name }, until, reason) {
-      const annotations = [
+    kubectlKeep: (token, until, reason) =>
+      set(
+        "annotate",
+        token,
         `${KEEP_UNTIL_ANNOTATION}=${until}`,
         `${KEEP_REASON_ANNOTATION}=${reason ?? REASON_PLACEHOLDER}`,
-      ];
-      return kubectl("-n", namespace, "annotate", "--overwrite", "secret", name, ...annotations);
-    },
+      ),
+    kubectlRetire: (token) => set("annotate", token, `${RETIRE_ANNOTATION}=${REASON_PLACEHOLDER}`),
+    kubectlRevoke: (token, day) => set("label", token, `${INVALID_SINCE_LABEL}=${revokedLabel(day)}`),
+    kubectlHandOver: (token, key) => set("label", token, `${key}=OWNER`),
+    kubectlRecreate: (token, now) =>
+      `${commandLine("echo", secretJson(token, now))} | ${kubectl("create", "-f", "-")}`,
     kubectlUnlist({ namespace, name, serviceAccount }) {
       const patch = JSON.stringify({ secrets: [{ $patch: "delete", name }] });
       return kubectl("-n", namespace, "patch", "serviceaccount", serviceAccount ?? "", "-p", patch);

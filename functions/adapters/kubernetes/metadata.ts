@@ -133,7 +133,7 @@ export function toTokenSecret(item: unknown, ownerKeys: readonly string[]): Toke
     name,
     uid,
     resourceVersion,
-
+    ...(creator && { createdBy: creator }),
     ...labelsOf(Object.keys(others).length > 0 ? others : NO_LABELS, item, ownerKeys),
     facts: {
       createdAt: metadata.creationTimestamp,

@@ -2,8 +2,9 @@ import { EventBridgeClient, PutEventsCommand } from "@aws-sdk/client-eventbridge
 import { PublishCommand, SNSClient } from "@aws-sdk/client-sns";
 import { chunk } from "es-toolkit";
 import { messageOf } from "../../domain/base/errors.ts";
-import { isUrgent } from "../../domain/history/event-kinds.ts";
-import { eventJson, type Notification } from "../../domain/history/history-entry.ts";
+import { isUrgent } from "../../domain/events/kinds.ts";
+import { compareSeverities } from "../../domain/events/severity.ts";
+import type { Notification } from "../../domain/history/history-entry.ts";
 import type { Notifier } from "../../ports/notifier.ts";
 import { CLIENT_OPTIONS } from "../aws/client-options.ts";
 import { type Envelope, rulesOf, subscribersOf, unheardAmong } from "./aws-audience.ts";
@@ -22,11 +23,14 @@ export interface NotifierOptions {
   eventBus: string;
   /** Writes the message that people read. */
   compose(notifications: Notification[]): { subject: string; body: string };
+  /** Writes the event that programs read. */
+  eventBody(notification: Notification): string;
 }
 
-/** The attributes of the message that starts with this notification. */
-function attributesOf(first: Notification): Record<string, string> {
+/** The attributes of the message that holds these notifications. */
+function attributesOf(first: Notification, all = [first]): Record<string, string> {
   return {
+    severity: all.map(({ severity }) => severity).sort(compareSeverities)[0] ?? first.severity,
     owner: first.owner ?? NO_OWNER,
     cluster: first.cluster.name,
     clusterId: first.cluster.id,
@@ -35,16 +39,16 @@ function attributesOf(first: Notification): Record<string, string> {
 }
 
 /** The bus is in the topic's account and region. */
-function envelopeOf(notification: Notification, topicArn: string): Envelope {
+function envelopeOf(notification: Notification, body: string, topicArn: string): Envelope {
   const { id, type, at } = notification;
   const [, , , region, account] = topicArn.split(":");
-  const detail: unknown = JSON.parse(eventJson(notification));
+  const detail: unknown = JSON.parse(body);
   const event = { version: "0", id, "detail-type": type, source: SOURCE, account, time: at, region, detail };
   return { id, attributes: attributesOf(notification), event };
 }
 
 /** A notification is accepted once both EventBridge and SNS have taken it. */
-export function awsNotifier({ topicArn, eventBus, compose }: NotifierOptions): Notifier {
+export function awsNotifier({ topicArn, eventBus, compose, eventBody }: NotifierOptions): Notifier {
   const events = new EventBridgeClient(CLIENT_OPTIONS);
   const sns = new SNSClient(CLIENT_OPTIONS);
 
@@ -58,7 +62,7 @@ export function awsNotifier({ topicArn, eventBus, compose }: NotifierOptions): N
         EventBusName: eventBus,
         Source: SOURCE,
         DetailType: notification.type,
-        Detail: eventJson(notification),
+        Detail: eventBody(notification),
       }));
       try {
         // The call answers 200 even when entries failed.
@@ -78,7 +82,7 @@ export function awsNotifier({ topicArn, eventBus, compose }: NotifierOptions): N
   async function publishToTopic(notifications: Notification[], first: Notification): Promise<void> {
     const { subject, body } = compose(notifications);
     const MessageAttributes = Object.fromEntries(
-      Object.entries(attributesOf(first)).map(([key, StringValue]) => [
+      Object.entries(attributesOf(first, notifications)).map(([key, StringValue]) => [
         key,
         { DataType: "String", StringValue },
       ]),
@@ -93,7 +97,7 @@ export function awsNotifier({ topicArn, eventBus, compose }: NotifierOptions): N
   return {
     findUnheard: (notifications) =>
       unheardAmong(
-        notifications.map((one) => envelopeOf(one, topicArn)),
+        notifications.map((one) => envelopeOf(one, eventBody(one), topicArn)),
         {
           "the topic's subscriptions": () => subscribersOf(sns, topicArn),
           "the bus's rules": () => rulesOf(events, eventBus),

@@ -5,6 +5,7 @@ import { instant } from "../../domain/base/time.ts";
 import type { Notification } from "../../domain/history/history-entry.ts";
 import { eventJson } from "../../domain/history/history-entry.ts";
 import type { Channel } from "../../domain/policy/channels.ts";
+import { isTeamRoute } from "../../domain/policy/channels.ts";
 import type { ChannelNotifier, TakeTurn } from "../../ports/notifier.ts";
 import { REQUIRE_ACCEPTANCE, Refusal } from "./acceptance.ts";
 import { inParts } from "./in-parts.ts";
@@ -15,7 +16,9 @@ import { ChannelError, readSecret } from "./secrets.ts";
 export interface ChannelOptions {
   variables: Record<string, string | undefined>;
   /** The body of a post to Slack. */
-  slackMessage(notifications: Notification[]): object;
+  slackMessage(notifications: Notification[], isTeam: boolean): object;
+  /** The body of a post to a webhook. */
+  eventBody(notification: Notification, isTeam: boolean): string;
   /** Keeps the pace of posts to Slack. A test message needs none. */
   takeTurn?: TakeTurn | undefined;
   patience?: Patience | undefined;
@@ -62,7 +65,7 @@ function signerOf(text: string, name: string): Webhook {
 
 function channelNotifier(
   channel: Channel,
-  { variables, slackMessage, takeTurn, patience = PATIENCE }: ChannelOptions,
+  { variables, slackMessage, eventBody, takeTurn, patience = PATIENCE }: ChannelOptions,
 ): ChannelNotifier {
   const { name, kind, signingKeys } = channel;
   let held: { url: URL; signers: Webhook[]; at: number } | undefined;
@@ -97,8 +100,9 @@ function channelNotifier(
         return error;
       },
     );
+  const isTeam = channel.routes.every(isTeamRoute);
   const bodyOf = (all: Notification[]): string =>
-    kind === "slack" ? JSON.stringify(slackMessage(all)) : eventJson(all[0] ?? {});
+    kind === "webhook" && all[0] ? eventBody(all[0], isTeam) : JSON.stringify(slackMessage(all, isTeam));
   // A webhook gets one event in each request.
   const fits = (all: Notification[]): boolean => kind === "slack" && bodyOf(all).length <= MAX_SLACK_LENGTH;
 

@@ -5,6 +5,7 @@ import { sightingKey, sightingSchema } from "../../domain/audit/sighting.ts";
 import { qualified } from "../../domain/base/names.ts";
 import { withRenamedKeys } from "../../domain/base/renamed-keys.ts";
 import { DAY } from "../../domain/base/time.ts";
+import { reminderSchema, roundSchema } from "../../domain/campaign/round.ts";
 import { type Budget, budgetKey, budgetSchema } from "../../domain/fleet/budget.ts";
 import { clusterRecordSchema, listingSchema, unmatchedSchema } from "../../domain/fleet/cluster-record.ts";
 import { pauseRecordSchema } from "../../domain/fleet/pause.ts";
@@ -120,6 +121,13 @@ export function openState(table: ItemTable): State {
       schema: paceSchema,
       keyOf: ({ key }) => key,
       expiry: ({ nextAt }) => nextAt + DAY,
+    }),
+    campaign: records(table, { name: "campaign", schema: roundSchema, keyOf: only }),
+    reminders: records(table, {
+      name: "reminder",
+      schema: reminderSchema,
+      keyOf: ({ key }) => key,
+      expiry: ({ round }) => daysAfter(HISTORY_DAYS, round),
     }),
     exemptionsSeen: records(table, { name: "exemptions", schema: exemptionsSeenSchema, keyOf: only }),
     configMaps: records(table, { name: "configmaps", schema: configMapCopiesSchema, keyOf: only }),

@@ -2,13 +2,16 @@ import { type Command, Option } from "commander";
 import { apiClient } from "../../adapters/api/api-client.ts";
 import { InputError, RequestError } from "../../domain/base/errors.ts";
 import { instant } from "../../domain/base/time.ts";
+import { someOf } from "../../domain/base/wording.ts";
+import { isCampaignMessage } from "../../domain/campaign/messages.ts";
 import { fullName, labelsAmong } from "../../domain/fleet/cluster-label.ts";
 import { isNarrowed, type Scope, scopeField, scopeOf } from "../../domain/fleet/scope.ts";
 import type { Cluster } from "../../domain/kubernetes/cluster.ts";
-import { describeAlert } from "../../domain/report/alerts.ts";
+import { describeAlert, isNewsType } from "../../domain/report/alerts.ts";
 import type { Report } from "../../domain/report/cluster-view.ts";
 import { withRunOutcome } from "../../domain/report/team-view.ts";
 import type { Services } from "../../jobs/base/session.ts";
+import { remind } from "../../jobs/campaign/remind.ts";
 import { clustersNamed } from "../../jobs/fleet/directory.ts";
 import { unreachable } from "../../jobs/fleet/reach.ts";
 import { saveUnmatched } from "../../jobs/fleet/unmatched.ts";
@@ -17,13 +20,14 @@ import { fleetCandidates, scanFleet } from "../../jobs/pass/scan-fleet.ts";
 import { holdFirstNotices, markPrinted, unprinted } from "../../jobs/report/printed-delivery.ts";
 import { storedReport } from "../../jobs/report/report.ts";
 import type { Fleet } from "../../ports/fleet.ts";
+import type { Notifier, Notifiers } from "../../ports/notifier.ts";
 import { REPORT_FORMATS } from "../../render/formats.ts";
 import { scanTable } from "../../render/terminal/scan.ts";
 import { subjectName } from "../../render/terminal/status.ts";
 import { FINDINGS, judgeReport, suggestNamespace } from "../exit-status.ts";
 import type { OutputFlags } from "../options.ts";
 import { ALL_FORMATS, addCommand, defaultStateFolder, failOnOption, withScopeOptions } from "../options.ts";
-import { complain, originOf, print, progress, styleOf } from "../terminal.ts";
+import { complain, EXIT, originOf, print, progress, styleOf } from "../terminal.ts";
 import { localChannels } from "../wiring/channels.ts";
 import { localFleet } from "../wiring/eks.ts";
 import { listedFleet } from "../wiring/listed-fleet.ts";
@@ -92,7 +96,13 @@ async function scanThrough(url: string, flags: ScanFlags): Promise<Report> {
   const run = await awaitRun(api, await api.startScan({ cluster, ...scope, dryRun: !apply }));
   const isSkipped = cluster !== undefined && run.clusters.every(({ status }) => status === "skipped");
   const withGone = flags.output === "html" || isNarrowed(scope);
-  const stored = await storedReport(api, Date.now(), { cluster, ...scope, run: run.id, withGone });
+  const stored = await storedReport(api, Date.now(), {
+    cluster,
+    ...scope,
+    run: run.id,
+    withGone,
+    news: flags.failOn?.filter(isNewsType),
+  });
   if (isSkipped && !stored.clusters.some(({ departure }) => departure?.invalidated))
     throw new RequestError(
       "not-found",
@@ -126,11 +136,12 @@ function scanHere(flags: ScanFlags): Promise<Report> {
     let started = 0;
     const onStart = ({ name }: Cluster): void =>
       progress(`scanning ${name} (${++started} of ${candidates.length})`);
+    const channel = localChannels(flags, state);
     const results = await scanFleet(services, candidates, {
       apply,
       by: localUser(),
       scope: scopeOf(flags),
-      channel: localChannels(flags, state),
+      channel,
       onStart,
     });
     if (apply && unmatched) await saveUnmatched(state, unmatched);
@@ -161,6 +172,7 @@ function scanHere(flags: ScanFlags): Promise<Report> {
       throw error;
     });
     for (const outbox of outboxes) await markPrinted(services, outbox);
+    if (apply && !isNarrowed(flags)) await remindOwners(services, channel);
     if (flags.table === undefined && holdFirstNotices(outboxes))
       complain(
         `these are the first notices in the state folder ${flags.state ?? defaultStateFolder()}. They count only if the next run uses the same state: a pipeline that does not keep it gives notice for ever and never acts.`,
@@ -174,4 +186,27 @@ async function printAlerts(services: Services, outbox: Outbox): Promise<void> {
   for (const alert of unprinted(services, outbox))
     complain([fullName(alert.cluster), subjectName(alert), describeAlert(alert)].filter(Boolean).join(": "));
   await markPrinted(services, outbox);
+}
+
+/** The command's usual destination is its output, where the report has said all but that a round went out. */
+async function remindOwners(services: Services, channel: Notifiers["channel"]): Promise<void> {
+  const publish: Notifier["publish"] = async (all) => {
+    for (const { owners = [], why } of all
+      .filter(isCampaignMessage)
+      .filter(({ type }) => type === "campaign-progress")) {
+      complain(`the campaign's reminders are due: ${why}`);
+      const unreached = owners.filter((one) => !one.hasChannel && one.unjustified + one.toRemove > 0);
+      if (unreached.length > 0)
+        complain(
+          `no channel gets the reminder for ${someOf(
+            unreached.map(({ owner }) => owner ?? "the tokens with no owner"),
+            10,
+          )}; add one under notify`,
+        );
+    }
+    return { accepted: all.map(({ id }) => id), failure: null };
+  };
+  const { failures } = await remind(services, { usual: { publish }, channel });
+  for (const failure of failures) complain(failure);
+  if (failures.length > 0) process.exitCode = EXIT.incomplete;
 }

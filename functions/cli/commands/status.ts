@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { orderBy } from "es-toolkit";
 import { apiClient } from "../../adapters/api/api-client.ts";
 import { isNarrowed, type Scope, scopeField, scopeOf } from "../../domain/fleet/scope.ts";
+import { isNewsType } from "../../domain/report/alerts.ts";
 import type { Report } from "../../domain/report/cluster-view.ts";
 import type { Output } from "../../domain/report/routes.ts";
 import { type ReportQuery, storedReport } from "../../jobs/report/report.ts";
@@ -44,6 +45,7 @@ async function runStatus(flags: OutputFlags & Scope): Promise<void> {
     cluster: flags.cluster,
     ...scopeOf(flags),
     withGone: output === "html" || isNarrowed(flags),
+    news: failOn.filter(isNewsType),
     state: needsAll ? undefined : ("invalidated" as const),
   };
   progress("working");

@@ -37,7 +37,11 @@ export const clusterRecordSchema = z.object({
     .nullable(),
   /** Whether an applying pass has run on it. Formats 1 and 2 do not say. */
   isApplied: z.boolean().optional(),
+  /** When the first whole applying pass had stored every token. A change after that is an event. */
+  watchedSince: z.string().optional(),
   lastPass: passSummarySchema.nullable(),
+  /** When the last pass but one that read the cluster ended. */
+  previousPassAt: z.string().optional(),
   /** The last pass over one namespace or one owner's tokens. */
   lastNarrowPass: passSummarySchema.extend({ scope: scopeSchema }).optional(),
   lastCompleteAt: z.string().nullable(),
@@ -50,6 +54,8 @@ export const clusterRecordSchema = z.object({
   seenTokenAges: seenAgesSchema.optional(),
   /** As the last whole pass read it, where that pass read no audit log. */
   staleCounter: staleCounterSchema.optional(),
+  /** Of the live tokens as they were last read, for the fleet's metrics. */
+  counts: z.object({ unjustified: z.number(), critical: z.number() }).optional(),
   rbacFindings: z.array(rbacFindingSchema),
   history: z.array(transitionSchema),
 });

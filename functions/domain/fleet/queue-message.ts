@@ -73,6 +73,8 @@ const messageSchema = z.discriminatedUnion("type", [
   }),
   z.object({ type: z.literal("check"), cluster, token: tokenNameSchema }),
   z.object({ type: z.literal("fleet"), task }),
+  /** Sends the campaign's reminders that are due. `clusters` is how many passes were queued with it. */
+  z.object({ type: z.literal("remind"), clusters: z.number() }),
 ]);
 export type Message = z.infer<typeof messageSchema>;
 

@@ -1,8 +1,10 @@
 import { uniq } from "es-toolkit";
 import * as z from "zod";
 import { instant } from "../base/time.ts";
+import { eventSeverity, type WorstPower } from "../events/severity.ts";
+import type { Filtered } from "../policy/channels.ts";
 import type { Journal } from "./transition.ts";
-import { clearPending } from "./transition.ts";
+import { clearPending, type Transition } from "./transition.ts";
 
 /** How far the delivery of a notice has come. */
 export const noticeDeliverySchema = z.object({
@@ -24,7 +26,7 @@ export type Pace = z.infer<typeof paceSchema>;
 export const USUAL = "usual";
 
 /**
- * Records that a destination has accepted these transitions. `channels` are those that the record's notifications go
+ * Records that a destination has accepted these transitions. `channelsOf` gives those that a transition goes
  * to. A notice runs once they all have it, or with none of them, once the usual destination has. A transition leaves
  * the outbox when every destination has it.
  */
@@ -32,23 +34,26 @@ export function markSent<T extends Noticed>(
   record: T,
   ids: ReadonlySet<string>,
   destination: string,
-  channels: string[],
+  channelsOf: (transition: Transition) => string[],
   now: number,
 ): T {
   const history = record.history.map((one) =>
     one.pending && ids.has(one.id) ? { ...one, sentTo: uniq([...(one.sentTo ?? []), destination]) } : one,
   );
-  const takenBy = (all: string[]): Set<string> =>
+  const takenBy = (needed: (channels: string[]) => string[]): Set<string> =>
     new Set(
       history
-        .filter(({ id, sentTo }) => ids.has(id) && all.every((one) => sentTo?.includes(one)))
+        .filter((one) => ids.has(one.id) && needed(channelsOf(one)).every((to) => one.sentTo?.includes(to)))
         .map(({ id }) => id),
     );
-  const next = clearPending({ ...record, history }, takenBy([USUAL, ...channels]));
+  const next = clearPending(
+    { ...record, history },
+    takenBy((channels) => [USUAL, ...channels]),
+  );
   const { notice } = record;
   const sentTo = history.find(({ id }) => id === notice?.id && ids.has(id))?.sentTo;
   if (!notice || !sentTo) return next;
-  const starts = takenBy(channels.length > 0 ? channels : [USUAL]).has(notice.id);
+  const starts = takenBy((channels) => (channels.length > 0 ? channels : [USUAL])).has(notice.id);
   const deliveredAt = notice.deliveredAt ?? (starts ? instant(now) : null);
   return { ...next, notice: { ...notice, deliveredAt, channels: sentTo.filter((one) => one !== USUAL) } };
 }
@@ -67,4 +72,10 @@ export function reopenNotice<T extends Noticed>(record: T, channels: string[]): 
     one.id === notice.id && !one.pending ? { ...one, pending: true, sentTo: [USUAL, ...had] } : one,
   );
   return { ...record, history, notice: { ...notice, deliveredAt: null } };
+}
+
+/** What a channel's filters see of a record's notice, or of the one that a token with this power would get. */
+export function noticeEvent({ notice, history }: Noticed, power: WorstPower): Filtered {
+  const event = history.find(({ id }) => id === notice?.id) ?? { type: "notice", evidence: { power } };
+  return { type: event.type, severity: eventSeverity(event) };
 }

@@ -2,7 +2,7 @@ import { omit } from "es-toolkit";
 import * as z from "zod";
 import { digest } from "../base/digest.ts";
 import { instant } from "../base/time.ts";
-import { EVENT_TYPES, type EventType, type EvidenceOf, kindOf } from "./event-kinds.ts";
+import { EVENT_TYPES, type EventType, type EvidenceOf, kindOf } from "../events/kinds.ts";
 
 export const detailsSchema = z.record(z.string(), z.string().nullable());
 export type Details = z.infer<typeof detailsSchema>;

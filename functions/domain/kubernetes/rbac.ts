@@ -89,19 +89,30 @@ export function principalsOf(namespace: string, account: string): string[] {
   ];
 }
 
-/** What a ServiceAccount's token can do, through bindings to it or to a group that it is in. */
-export function powerIndex(grants: readonly Grant[]): (namespace: string, account: string) => Power[] {
-  const held = new Map<string, Set<Power>>();
+/** For a ServiceAccount, a grant that gives it each of its powers, the worst first. It may have them through a group. */
+export function grantIndex(
+  grants: readonly Grant[],
+): (namespace: string, account: string) => [Power, Grant][] {
+  const held = new Map<string, Map<Power, Grant>>();
   for (const grant of grants) {
-    const powers = powersGivenBy(grant);
-    if (powers.length === 0) continue;
+    const given = powersGivenBy(grant).map((name) => [name, grant] as const);
+    if (given.length === 0) continue;
     for (const who of grant.subjects.map(principal))
-      held.set(who, new Set([...(held.get(who) ?? []), ...powers]));
+      held.set(who, new Map([...given, ...(held.get(who) ?? [])]));
   }
   return (namespace, account) => {
-    const sets = principalsOf(namespace, account).map((who) => held.get(who));
-    return power.options.filter((name) => sets.some((powers) => powers?.has(name)));
+    const maps = principalsOf(namespace, account).flatMap((who) => held.get(who) ?? []);
+    return power.options.flatMap((name): [Power, Grant][] => {
+      const grant = maps.find((powers) => powers.has(name))?.get(name);
+      return grant ? [[name, grant]] : [];
+    });
   };
+}
+
+/** What a ServiceAccount's token can do. */
+export function powerIndex(grants: readonly Grant[]): (namespace: string, account: string) => Power[] {
+  const grantsOf = grantIndex(grants);
+  return (namespace, account) => grantsOf(namespace, account).map(([name]) => name);
 }
 
 /** Sorts the worst tokens first. */

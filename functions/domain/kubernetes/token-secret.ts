@@ -6,6 +6,7 @@ export const LAST_USED_LABEL = "kubernetes.io/legacy-token-last-used";
 export const INVALID_SINCE_LABEL = "kubernetes.io/legacy-token-invalid-since";
 export const KEEP_UNTIL_ANNOTATION = "token-reaper/keep-until";
 export const KEEP_REASON_ANNOTATION = "token-reaper/keep-reason";
+export const RETIRE_ANNOTATION = "token-reaper/retire";
 export const ACCOUNT_NAME_ANNOTATION = "kubernetes.io/service-account.name";
 export const ACCOUNT_UID_ANNOTATION = "kubernetes.io/service-account.uid";
 export const TOKEN_SECRET_TYPE = "kubernetes.io/service-account-token";
@@ -42,6 +43,8 @@ export interface TokenSecret {
   labels: Labels;
   /** The labels alone, where `labels` also holds an annotation that names an owner. */
   ownLabels?: Labels;
+  /** The field manager that created it, where the server has recorded one. */
+  createdBy?: string;
   facts: SecretFacts;
 }
 

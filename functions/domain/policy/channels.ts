@@ -2,9 +2,11 @@ import { uniq } from "es-toolkit";
 import * as z from "zod";
 import { groupBy } from "../base/collections.ts";
 import { matchesAny } from "../base/glob.ts";
+import { EVENT_TYPES, type EventType, kindOf } from "../events/kinds.ts";
+import { isAtLeast, type Severity, severity } from "../events/severity.ts";
 import type { Cluster } from "../kubernetes/cluster.ts";
 import { namesOf, spellingsOf } from "../kubernetes/cluster-names.ts";
-import { clusterPattern, namespacePattern, oneOrMore, ownerPattern } from "./patterns.ts";
+import { clusterPattern, namespacePattern, oneOrMore, ownerPattern, word } from "./patterns.ts";
 
 /** A URL or a key is a secret, so the policy only says where to find it. */
 const NAMED_ONLY =
@@ -14,10 +16,14 @@ const secretName = z
   .trim()
   .regex(/^(env:[A-Za-z_]\w*|ssm:\/[-\w./]+)$/, NAMED_ONLY);
 
+const SENT_TYPES = EVENT_TYPES.filter((type) => kindOf({ type }).urgency !== "none").sort();
+
 export const ROUTE_KEYS = {
   owner: oneOrMore(ownerPattern).optional(),
   namespace: oneOrMore(namespacePattern).optional(),
   cluster: oneOrMore(clusterPattern).optional(),
+  types: oneOrMore(word(SENT_TYPES)).optional(),
+  minSeverity: word(severity.options).optional(),
   slack: secretName.optional(),
   webhook: secretName.optional(),
   signingKey: secretName.optional(),
@@ -60,18 +66,38 @@ export interface Addressee {
   owner: string | null;
 }
 
-export function isFor({ routes }: Channel, { cluster, namespace, owner }: Addressee): boolean {
+/** What an entry's `types` and `minSeverity` look at. */
+export interface Filtered {
+  type: EventType;
+  severity: Severity;
+}
+
+export function matchesSubject(route: Route, { cluster, namespace, owner }: Addressee): boolean {
   const fits = (patterns: string[] | undefined, ...names: (string | null)[]): boolean =>
     !patterns || names.some((name) => name !== null && matchesAny(patterns, name));
-  return routes.some(
-    (route) =>
-      fits(route.owner, owner) &&
-      fits(route.namespace, namespace) &&
-      fits(route.cluster, ...namesOf(cluster).flatMap(spellingsOf)),
+  return (
+    fits(route.owner, owner) &&
+    fits(route.namespace, namespace) &&
+    fits(route.cluster, ...namesOf(cluster).flatMap(spellingsOf))
   );
 }
 
+export function passesFilters({ types, minSeverity = "low" }: Route, event: Filtered): boolean {
+  return (types?.includes(event.type) ?? true) && isAtLeast(event.severity, minSeverity);
+}
+
+export function matchesRoute(route: Route, addressee: Addressee, event: Filtered): boolean {
+  return passesFilters(route, event) && matchesSubject(route, addressee);
+}
+
 /** The names of the channels that get a notification. */
-export function channelsFor(channels: Channel[], addressee: Addressee): string[] {
-  return channels.filter((one) => isFor(one, addressee)).map(({ name }) => name);
+export function channelsFor(channels: Channel[], addressee: Addressee, event: Filtered): string[] {
+  return channels
+    .filter(({ routes }) => routes.some((route) => matchesRoute(route, addressee, event)))
+    .map(({ name }) => name);
+}
+
+/** Whether an entry is a team's. A team has rights in its namespaces, and none on our state or API. */
+export function isTeamRoute({ owner, namespace }: Route): boolean {
+  return Boolean(owner ?? namespace);
 }

@@ -12,6 +12,7 @@ import {
   namespacePattern,
   oneOrMore,
   regionPattern,
+  word,
 } from "./patterns.ts";
 
 const HOURS_IN = new Map([
@@ -20,14 +21,6 @@ const HOURS_IN = new Map([
   ["w", 168],
 ]);
 const MAX_HOURS = 100 * 365 * 24;
-
-/** One of a few words, in any letter case. */
-function word<const T extends readonly [string, ...string[]]>(words: T): z.ZodType<T[number]> {
-  return z.preprocess(
-    (value) => (typeof value === "string" ? value.trim().toLowerCase() : value),
-    z.enum(words, `expected ${words.join(" or ")}`),
-  );
-}
 
 /** A period, as a count of `unit` hours. */
 export function period(unit: 1 | 24, least: number, orElse = ""): z.ZodType<number> {
@@ -74,6 +67,7 @@ function list<T>(item: z.ZodType<T>, example: string): z.ZodType<T[]> {
 }
 
 const text = z.string("expected text; put it in quotes").trim().min(1, "expected text, found none");
+const day = z.string("expected a date such as 2027-06-30").pipe(daySchema);
 const count = z.preprocess(
   (value) => (typeof value === "string" && /^\d+$/.test(value) ? Number(value) : value),
   z.int("expected a whole number").min(0, "expected 0 or more"),
@@ -97,7 +91,7 @@ interface Exempt {
 const exemption = mapping({
   namespace: oneOrMore(namespacePattern).optional(),
   name: oneOrMore(namePattern).optional(),
-  until: z.string("expected a date such as 2027-06-30").pipe(daySchema).optional(),
+  until: day.optional(),
   reason: text.optional(),
 }).refine((entry) => entry.namespace ?? entry.name, 'needs a namespace or a name; "*" matches all');
 
@@ -203,6 +197,7 @@ export const policyFileSchema = mapping({
   ...settings,
   fleet: list(fleetEntry, '[{ account: "111122223333", regions: [eu-west-1] }]').optional(),
   notify: list(route, '[{ slack: "env:SLACK_URL" }]').optional(),
+  campaign: mapping({ justifyBy: day, remindEvery: period(24, 1).optional() }).nullish(),
   overrides: list(override, '[{ match: { cluster: "prod-*" }, mode: report }]').optional(),
 });
 

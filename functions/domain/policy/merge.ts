@@ -8,7 +8,8 @@ import { DEFAULTS, type Policy, spellHours } from "./policy.ts";
 export type Merged = Omit<Policy, "hash">;
 
 /** Settings, with the `match` of the override that they came from. */
-export type Layer = Settings & Pick<PolicyFile, "fleet" | "notify"> & { match?: Override["match"] };
+export type Layer = Settings &
+  Pick<PolicyFile, "fleet" | "notify" | "campaign"> & { match?: Override["match"] };
 
 export function namespaceSettingsOf(layer: Settings): Partial<NamespaceSettings> {
   const {
@@ -59,11 +60,15 @@ export function merge(base: Merged, next: Layer): Merged {
   };
 }
 
-/** The defaults with each layer of settings on top, in order. The hash also covers the first one's `fleet` and `notify`. */
+/** The defaults with each layer of settings on top, in order. The hash also covers the first one's `fleet`, `notify` and `campaign`. */
 export function mergePolicy(...layers: Layer[]): Policy {
   const merged = layers.reduce(merge, DEFAULTS);
-  const [{ fleet = [], notify = [] } = {}] = layers;
-  const listed = { ...(fleet.length > 0 && { fleet }), ...(notify.length > 0 && { notify }) };
+  const [{ fleet = [], notify = [], campaign } = {}] = layers;
+  const listed = {
+    ...(fleet.length > 0 && { fleet }),
+    ...(notify.length > 0 && { notify }),
+    ...(campaign && { campaign }),
+  };
   return { ...merged, hash: digest({ ...merged, ...listed }, 12) };
 }
 

@@ -24,8 +24,16 @@ function pattern(allowed: RegExp, expected: string): z.ZodType<string> {
     });
 }
 
+/** One of a few words, in any letter case. */
+export function word<const T extends string>(words: readonly T[]): z.ZodType<T> {
+  return z.preprocess(
+    (value) => (typeof value === "string" ? value.trim().toLowerCase() : value),
+    z.enum(words, `expected ${words.length > 4 ? `one of ${words.join(", ")}` : words.join(" or ")}`),
+  );
+}
+
 /** One pattern, or a list of them. */
-export function oneOrMore(item: z.ZodType<string>): z.ZodType<string[]> {
+export function oneOrMore<T extends string>(item: z.ZodType<T>): z.ZodType<T[]> {
   return z
     .union([z.string(), z.array(z.unknown())], `expected a name or pattern in quotes; ${LIST}`)
     .transform((value): unknown[] => [value].flat())

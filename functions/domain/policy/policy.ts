@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { severity } from "../events/severity.ts";
 
 export const tokenKind = z.enum(["auto-generated", "manual"]);
 
@@ -39,6 +40,10 @@ export const policySchema = z.object({
   evictBeforeHours: z.number().nullable(),
   /** Absent where it is the default, which stored policies rely on. */
   justifyForDays: z.number().optional(),
+  /** A regular expression that a reason must match to justify a token. */
+  reasonPattern: z.string().optional(),
+  /** Tokens of this severity and above are justified only in the policy file or through the API. */
+  reviewFrom: severity.optional(),
   /** Patterns of the custom kinds that are not read for references. */
   skippedKinds: z.array(z.string()).optional(),
   /** The admission rules that a person has seen to let the server's stamps through. */

@@ -1,15 +1,33 @@
 import { compareText } from "../base/collections.ts";
 import { qualified } from "../base/names.ts";
-import { callsForAction, EVENT_TYPES, kindOf } from "../history/event-kinds.ts";
+import { callsForAction, EVENT_TYPES, kindOf } from "../events/kinds.ts";
+import { compareSeverities } from "../events/severity.ts";
 import type { HistoryEntry } from "../history/history-entry.ts";
 import type { ClusterReport } from "./cluster-view.ts";
 
 const TYPE_OF_ACTION = { notify: "notice", invalidate: "invalidation", delete: "deletion", keep: null };
 
+/** The events that `--fail-on` takes. */
+export const NEWS_TYPES = [
+  "creation",
+  "awakening",
+  "exposure",
+  "escalation",
+  "exemption",
+  "exemption-lifted",
+  "pause",
+  "resume",
+] as const;
+export type NewsType = (typeof NEWS_TYPES)[number];
+
+export function isNewsType(type: string): type is NewsType {
+  return NEWS_TYPES.some((one) => one === type);
+}
+
 export function mostUrgentAlertFirst(a: HistoryEntry, b: HistoryEntry): number {
   const rank = (alert: HistoryEntry): number =>
     callsForAction(alert) ? EVENT_TYPES.indexOf(alert.type) : EVENT_TYPES.length;
-  return rank(a) - rank(b) || compareText(a.at, b.at);
+  return rank(a) - rank(b) || compareSeverities(a.severity, b.severity) || compareText(a.at, b.at);
 }
 
 /**

@@ -33,6 +33,10 @@ export const clusterViewSchema = z.object({
   /** The longest wait between two passes of a deployment, if its schedule repeats every week. */
   passIntervalMinutes: z.number().optional(),
   lastPassAt: z.string().nullable(),
+  /** The end of its first whole applying pass. A change after that is an event. */
+  watchedSince: z.string().optional(),
+  /** When the pass before the last one that read it ended. */
+  previousPassAt: z.string().optional(),
   lastCompleteAt: z.string().nullable(),
   blindSince: z.string().nullable(),
   paused: pauseSchema.nullable(),
@@ -69,6 +73,8 @@ export function clusterView(
     tokensWithoutChannel: lastPass?.tokensWithoutChannel,
     unusedForDays: judged?.policy.unusedForDays ?? null,
     lastPassAt: lastPass?.at ?? null,
+    watchedSince: record.watchedSince,
+    previousPassAt: record.previousPassAt,
     lastCompleteAt: record.lastCompleteAt,
     blindSince: record.blindSince,
     paused,

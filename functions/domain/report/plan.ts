@@ -8,12 +8,13 @@ import type { ClusterRecord } from "../fleet/cluster-record.ts";
 import { departureOf } from "../fleet/departure.ts";
 import { describePause, type Pause } from "../fleet/pause.ts";
 import { reopenNotice } from "../history/delivery.ts";
-import { channelsFor, channelsOf } from "../policy/channels.ts";
+import { channelsOf } from "../policy/channels.ts";
 import type { PolicyFile } from "../policy/file-schema.ts";
 import { resolvePolicy } from "../policy/overrides.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Fate, fateOf, fateSchema, forecast, keptFate } from "../tokens/forecast.ts";
 import { mayBeOursToRestore } from "../tokens/label.ts";
+import { noticeChannels } from "../tokens/notice.ts";
 import type { TokenRecord } from "../tokens/record.ts";
 import { lastActivity } from "../tokens/rules/activity.ts";
 import type { DecisionInput } from "../tokens/rules/keep-rules.ts";
@@ -86,8 +87,7 @@ export function planCluster(planned: Planned, file: PolicyFile, now: number): Cl
   if (!judged) return { ...plan, notes: [...plan.notes, "no pass has read it, so its tokens are unknown"] };
 
   const channels = channelsOf(file.notify);
-  const channelsTo = ({ namespace, context }: TokenRecord): string[] =>
-    channelsFor(channels, { cluster, namespace, owner: context.owner });
+  const channelsTo = (token: TokenRecord): string[] => noticeChannels(channels, cluster, token);
   const inputs = { inForce: { ...judged, now }, draft: { facts: judged.facts, policy, now } };
   const underDraft = (token: TokenRecord): TokenRecord =>
     asKnownUnder(reopenNotice(token, channelsTo(token)), judged.policy, policy);

@@ -2,7 +2,7 @@ import type { ClusterRecord, PassSummary } from "../fleet/cluster-record.ts";
 import type { Pause } from "../fleet/pause.ts";
 import type { RunOutcome } from "../fleet/run.ts";
 import { covers, describeScope, isInScope, isNarrowed, type Scope } from "../fleet/scope.ts";
-import type { HistorySubject } from "../history/history-entry.ts";
+import type { HistoryEntry, HistorySubject } from "../history/history-entry.ts";
 import type { ClusterReport } from "./cluster-view.ts";
 
 /** The sentence with which every format says that it is narrowed. */
@@ -53,6 +53,18 @@ export function pauseInScope(pause: Pause | null, scope: Scope): Pause | null {
 export function isSubjectInScope(scope: Scope, { token, workload, owner }: HistorySubject): boolean {
   const subject = token ?? workload;
   return subject ? isInScope(scope, { namespace: subject.namespace, owner }) : !isNarrowed(scope);
+}
+
+/** The place in which a team's token was found can be another team's. */
+export function entryInScope(entry: HistoryEntry, scope: Scope): HistoryEntry {
+  const { type, evidence, token } = entry;
+  if (type !== "exposure" || !isNarrowed(scope) || evidence.placeNamespace === token?.namespace) return entry;
+  const place = "an object that this view leaves out";
+  return {
+    ...entry,
+    why: `its value is in ${place}`,
+    evidence: { ...evidence, place, placeNamespace: null },
+  };
 }
 
 /**

@@ -4,12 +4,14 @@ import { lastCallSchema } from "../audit/secret-callers.ts";
 import type { ClusterRef } from "../base/names.ts";
 import { clusterRefSchema } from "../base/names.ts";
 import { instant } from "../base/time.ts";
+import { severity, tokenSeverity, worstPowerOf } from "../events/severity.ts";
 import { type HistoryEntry, historyEntrySchema } from "../history/history-entry.ts";
 import { clusterHold } from "../kubernetes/cluster.ts";
 import { power } from "../kubernetes/rbac.ts";
 import { hasGeneratedName } from "../kubernetes/token-secret.ts";
 import { tokenKind } from "../policy/policy.ts";
 import { copySchema } from "../tokens/copies.ts";
+import { needsReview } from "../tokens/justification.ts";
 import { cause, exemptionSchema, heldReason, retirementSchema, type TokenRecord } from "../tokens/record.ts";
 import { disposition, standingOf } from "../tokens/register.ts";
 import { lastAcceptedUse, lastActivity } from "../tokens/rules/activity.ts";
@@ -51,6 +53,11 @@ export const tokenViewSchema = z.object({
   managedBy: z.string().nullable(),
   recreated: z.boolean(),
   powers: z.array(power),
+  /** The cluster's RBAC has never been read for it, so an empty `powers` says nothing. */
+  powersUnknown: z.boolean().optional(),
+  severity,
+  /** Only the policy file or the API can justify it. An annotation keeps it, and leaves it unjustified. */
+  needsReview: z.boolean().optional(),
   /** Null for a token that is gone. */
   disposition: disposition.nullable(),
   /** One sentence, for a token that is unjustified. */
@@ -171,6 +178,9 @@ export function tokenView(whole: TokenRecord, input: ViewInput, pass: string | n
     managedBy: secret.manager,
     recreated: record.recreated,
     powers: context.powers,
+    ...(context.powersUnknown && { powersUnknown: true }),
+    severity: tokenSeverity(worstPowerOf(context)),
+    ...(needsReview(context, input.policy) && { needsReview: true }),
     ...standingOf(record, { ...input, rules: decision.rules, isBeingTold: outcome.applied }),
     retirement: record.retirement ?? null,
     copies: record.copies ?? [],

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { instant } from "../base/time.ts";
+import type { EventType, EvidenceOf } from "../events/kinds.ts";
 import { noticeDeliverySchema } from "../history/delivery.ts";
-import type { EventType, EvidenceOf } from "../history/event-kinds.ts";
 import type { HistorySubject } from "../history/history-entry.ts";
 import { type Actor, append, SELF, transitionSchema } from "../history/transition.ts";
 

@@ -1,5 +1,5 @@
 import { DAY, instant } from "../base/time.ts";
-import type { EventType } from "../history/event-kinds.ts";
+import type { EventType } from "../events/kinds.ts";
 import { type Actor, lastId } from "../history/transition.ts";
 import type { Policy } from "../policy/policy.ts";
 import { adviceFor } from "./client-advice.ts";

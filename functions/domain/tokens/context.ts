@@ -36,6 +36,7 @@ export function contextOf(
   const account = serviceAccountUid === undefined || serviceAccountUid === named?.uid ? named : undefined;
   const namespace = found.namespace instanceof ClusterError ? undefined : found.namespace;
   const isKnown = !(found.account instanceof ClusterError);
+  const isOrphan = isKnown && !account;
   const index = account?.secrets.indexOf(secret.name) ?? -1;
   const kind = index >= 0 ? "auto-generated" : "manual";
   const listedAt = isKnown ? index : (before?.listedAt ?? 0);
@@ -57,7 +58,8 @@ export function contextOf(
     references: before?.references ?? { status: "not-needed" },
     callers: found.use?.callers.filter((call) => call.lastSeen >= since) ?? [],
     refusedCaller: found.use?.refused.find((call) => call.lastSeen >= since) ?? null,
-    powers: isKnown && !account ? [] : (found.powers ?? before?.powers ?? []),
+    powers: isOrphan ? [] : (found.powers ?? before?.powers ?? []),
+    ...(!isOrphan && !found.powers && (!before || before.powersUnknown) && { powersUnknown: true }),
   };
   if (!before?.stamps && !refusedOn) return context;
   return withStamps(context, carriedStamps(before?.stamps, refusedOn, found.isNewStamp ?? false));

@@ -1,17 +1,25 @@
 import * as z from "zod";
 import { isPattern } from "../base/glob.ts";
 import { DAY, dayOf, endOf, instant } from "../base/time.ts";
+import { isAtLeast, tokenSeverity, worstPowerOf } from "../events/severity.ts";
 import { type Power, powerRank } from "../kubernetes/rbac.ts";
 import type { Namespace } from "../kubernetes/token-secret.ts";
 import { DEFAULT_JUSTIFY_DAYS, type Policy } from "../policy/policy.ts";
 import { isOurOwnReason } from "./keep-command.ts";
-import type { TokenRecord } from "./record.ts";
+import type { TokenContext, TokenRecord } from "./record.ts";
 import { type Exemption, exemptionKey, exemptionsOf } from "./rules/exemptions.ts";
+
+type Powers = Pick<TokenContext, "powers" | "powersUnknown">;
+
+/** Whether only the policy file or the API can justify a token with these powers. */
+export function needsReview(powers: Powers, { reviewFrom }: Policy): boolean {
+  return reviewFrom !== undefined && isAtLeast(tokenSeverity(worstPowerOf(powers)), reviewFrom);
+}
 
 /** Why an exemption keeps a token without justifying it, as the rest of a sentence. Null if it justifies it. */
 export function faultOf(
   exemption: Exemption,
-  record: TokenRecord,
+  record: Pick<TokenRecord, "exemptedAs"> & { context: Powers },
   policy: Policy,
   now: number,
 ): string | null {

@@ -1,5 +1,6 @@
 import { qualified, type TokenName } from "../base/names.ts";
 import { DAY, type Day, dayOf } from "../base/time.ts";
+import type { Policy } from "../policy/policy.ts";
 
 // What we write into the commands and manifests that keep a token. None of it is a person's reason.
 
@@ -12,6 +13,13 @@ const KEEP_DAYS = 30;
 /** The end of an exemption that we suggest. A date that is left to fill in would exempt for ever if it were not. */
 export function suggestedEnd(now: number): Day {
   return dayOf(now + KEEP_DAYS * DAY);
+}
+
+const JUSTIFY_DAYS = 180;
+
+/** The end that we suggest for an exemption that is meant to justify a token. */
+export function suggestedJustificationEnd(now: number, { justifyForDays = JUSTIFY_DAYS }: Policy): Day {
+  return dayOf(now + Math.min(JUSTIFY_DAYS, justifyForDays) * DAY);
 }
 
 export function reasonForRestore(now: number): string {

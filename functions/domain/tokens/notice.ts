@@ -1,5 +1,8 @@
 import { instant } from "../base/time.ts";
+import { worstPowerOf } from "../events/severity.ts";
+import { noticeEvent } from "../history/delivery.ts";
 import { type Actor, clearPending, lastId } from "../history/transition.ts";
+import { type Addressee, type Channel, channelsFor } from "../policy/channels.ts";
 import type { Policy } from "../policy/policy.ts";
 import { addTransition, type TokenRecord } from "./record.ts";
 import { lastActivity } from "./rules/activity.ts";
@@ -27,6 +30,7 @@ export function giveNotice(
   const noted = addTransition(record, actor, "notice", decision.detail, {
     ...dates,
     skippedKinds: policy.skippedKinds?.join(" ") || null,
+    ...(record.secret.manager && { managedBy: record.secret.manager }),
   });
   const notice = {
     id: lastId(noted),
@@ -50,4 +54,19 @@ export function voidNotice(record: TokenRecord, why: string, actor: Actor): Toke
 export function voidNoticeIfActive(record: TokenRecord, actor: Actor): TokenRecord {
   if (record.notice === null || activityMark(record) <= record.notice.activity) return record;
   return voidNotice(record, `active on ${lastActivity(record).day}`, actor);
+}
+
+/** The names of the channels that get a token's notice. One whose filters leave it out is not among them. */
+export function noticeChannels(
+  channels: Channel[],
+  cluster: Addressee["cluster"],
+  record: TokenRecord,
+): string[] {
+  if (channels.length === 0) return [];
+  const { namespace, context } = record;
+  return channelsFor(
+    channels,
+    { cluster, namespace, owner: context.owner },
+    noticeEvent(record, worstPowerOf(context)),
+  );
 }

@@ -3,6 +3,7 @@ import { type Actor, SELF } from "../history/transition.ts";
 import type { ClusterFacts } from "../kubernetes/cluster.ts";
 import type { TokenSecret } from "../kubernetes/token-secret.ts";
 import type { Policy } from "../policy/policy.ts";
+import { alertOnAwakening } from "./awakening.ts";
 import { followNamesakes, followSnapshot } from "./comeback.ts";
 import { settle } from "./intent.ts";
 import { alertOnRefusal, followLabel } from "./label.ts";
@@ -33,6 +34,7 @@ export function firstRecord(
     held: null,
     applied: null,
     recreated: false,
+    isUnannounced: true,
     deleted: false,
     goneAt: null,
     closed: false,
@@ -70,7 +72,8 @@ export function observe(
     deleted: settled.deleted && live.facts.terminating,
   };
   const labelled = followLabel(followAnnotations(seen, actor), settled, { facts, policy }, actor);
-  return voidNoticeIfActive(alertOnRefusal(labelled, settled, policy, actor), { ...actor, by: SELF });
+  const alerted = alertOnAwakening(alertOnRefusal(labelled, settled, policy, actor), settled, policy, actor);
+  return voidNoticeIfActive(alerted, { ...actor, by: SELF });
 }
 
 /** Whether the Secret, as it was just read, would have us conclude that it was restored. */

@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { lastCallSchema } from "../audit/secret-callers.ts";
 import { qualified, type TokenName } from "../base/names.ts";
-import type { EventType, EvidenceOf } from "../history/event-kinds.ts";
+import type { EventType, EvidenceOf } from "../events/kinds.ts";
+import { worstPower, worstPowerOf } from "../events/severity.ts";
 import type { HistorySubject } from "../history/history-entry.ts";
 import { type Actor, append, detailsSchema, transitionSchema } from "../history/transition.ts";
 import { power } from "../kubernetes/rbac.ts";
@@ -27,6 +28,8 @@ const contextSchema = z.object({
   callers: z.array(lastCallSchema),
   refusedCaller: lastCallSchema.nullable(),
   powers: z.array(power),
+  /** The cluster's RBAC has never been read for this token. */
+  powersUnknown: z.literal(true).optional(),
   stamps: stampFactsSchema.optional(),
 });
 export type TokenContext = z.infer<typeof contextSchema>;
@@ -126,6 +129,20 @@ export const tokenRecordSchema = z.object({
   remindedOfEnd: z.string().optional(),
   /** When its owner was last told who still calls with a token that is marked for retirement. */
   remindedOfUseAt: z.string().optional(),
+  /** Its last activity at the time that a pass saw it unused. */
+  unusedSince: z.string().optional(),
+  /** No pass has judged the token yet. A request can store it before one does. */
+  isUnannounced: z.literal(true).optional(),
+  /** What a pass last saw of it. A difference from this is news. Each key is absent where there was nothing. */
+  announced: z
+    .object({
+      power: worstPower.optional(),
+      /** The places of its copies. */
+      places: z.array(z.string()).optional(),
+      /** Its exemptions that have an end. */
+      ends: z.array(z.object({ from: z.string(), until: z.string() })).optional(),
+    })
+    .optional(),
   intent: intentSchema.nullable(),
   /** Why the step that is due has not been taken. */
   held: heldSchema.nullable(),
@@ -162,7 +179,15 @@ export function addTransition<Type extends EventType>(
   more: EvidenceOf<Type> = {},
 ): TokenRecord {
   const { createdAt, lastUsed, invalidSince } = record.secret;
-  const evidence = { kind: record.context.kind, createdAt, lastUsed, invalidSince, ...more };
+  const { context } = record;
+  const evidence = {
+    kind: context.kind,
+    power: worstPowerOf(context),
+    createdAt,
+    lastUsed,
+    invalidSince,
+    ...more,
+  };
   return append(record, tokenKey(record), actor, { type, why, evidence });
 }
 

@@ -1,3 +1,4 @@
+import type { TokenName } from "../base/names.ts";
 import type { ServiceAccount } from "../kubernetes/token-secret.ts";
 import {
   ACCOUNT_NAME_ANNOTATION,
@@ -7,6 +8,14 @@ import {
 } from "../kubernetes/token-secret.ts";
 import { reasonForRestore, suggestedEnd } from "./keep-command.ts";
 import type { TokenRecord } from "./record.ts";
+
+function annotationsFor(serviceAccount: string | null, now: number): Record<string, string> {
+  return {
+    [ACCOUNT_NAME_ANNOTATION]: serviceAccount ?? "",
+    [KEEP_UNTIL_ANNOTATION]: suggestedEnd(now),
+    [KEEP_REASON_ANNOTATION]: reasonForRestore(now),
+  };
+}
 
 /**
  * An empty Secret of the same name for the same ServiceAccount. The token controller fills in the same
@@ -22,11 +31,20 @@ export function secretManifest({ namespace, name, secret }: TokenRecord, now: nu
     `  namespace: ${JSON.stringify(namespace)}`,
     `  name: ${JSON.stringify(name)}`,
     "  annotations:",
-    `    ${ACCOUNT_NAME_ANNOTATION}: ${JSON.stringify(secret.serviceAccount ?? "")}`,
-    `    ${KEEP_UNTIL_ANNOTATION}: "${suggestedEnd(now)}"`,
-    `    ${KEEP_REASON_ANNOTATION}: "${reasonForRestore(now)}"`,
+    ...Object.entries(annotationsFor(secret.serviceAccount, now)).map(
+      ([key, value]) => `    ${key}: ${JSON.stringify(value)}`,
+    ),
     "",
   ].join("\n");
+}
+
+/** The same Secret on one line, for a command. */
+export function secretJson(
+  { namespace, name, serviceAccount }: TokenName & { serviceAccount: string | null },
+  now: number,
+): string {
+  const metadata = { namespace, name, annotations: annotationsFor(serviceAccount, now) };
+  return JSON.stringify({ apiVersion: "v1", kind: "Secret", type: TOKEN_SECRET_TYPE, metadata });
 }
 
 /**

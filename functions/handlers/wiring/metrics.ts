@@ -1,5 +1,5 @@
 import { Metrics, MetricUnit } from "@aws-lambda-powertools/metrics";
-import { type EventType, kindOf } from "../../domain/history/event-kinds.ts";
+import { type EventType, kindOf } from "../../domain/events/kinds.ts";
 import { isNearDeadline } from "../../domain/stale/reminders.ts";
 import type { Reconciled } from "../../jobs/reconcile.ts";
 import type { Notifier } from "../../ports/notifier.ts";

@@ -3,7 +3,8 @@ import { channelNotifiers } from "../../adapters/notify/channels.ts";
 import type { Patience } from "../../adapters/notify/post.ts";
 import { sharedPace } from "../../jobs/history/pace.ts";
 import type { Notifier, Notifiers } from "../../ports/notifier.ts";
-import { slackMessage } from "../../render/notifications/slack.ts";
+import { channelBodies } from "../../render/notifications/bodies.ts";
+import { eventBody } from "../../render/notifications/draft.ts";
 import { composeMessage } from "../../render/notifications/sns.ts";
 import type { Origin } from "../../render/shell-commands.ts";
 import type { Environment } from "./environment.ts";
@@ -20,10 +21,11 @@ export function wireNotifier(
       topicArn: setting(environment, "TOPIC_ARN"),
       eventBus: setting(environment, "EVENT_BUS"),
       compose: (notifications) => composeMessage(notifications, origin),
+      eventBody: (notification) => eventBody(notification, { origin, isTeam: false }),
     }),
     channel: channelNotifiers({
       variables: environment.variables,
-      slackMessage: (notifications) => slackMessage(notifications, origin),
+      ...channelBodies(origin),
       takeTurn: sharedPace(stateIn(environment)),
       patience,
     }),

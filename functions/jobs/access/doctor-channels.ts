@@ -1,13 +1,15 @@
 import { randomUUID } from "node:crypto";
 import type { Check } from "../../domain/access/doctor/check.ts";
 import { named } from "../../domain/access/doctor/check.ts";
-import { channelsOf } from "../../domain/policy/channels.ts";
+import { channelsOf, isTeamRoute, passesFilters } from "../../domain/policy/channels.ts";
 import type { PolicyFile } from "../../domain/policy/file-schema.ts";
 import type { Output } from "../../domain/report/routes.ts";
 import type { Notifiers } from "../../ports/notifier.ts";
 import { inBatches } from "../base/in-batches.ts";
 
 type ChannelStatus = Output<"notifications">["channels"][number];
+
+const LEAST_NOTICE = { type: "notice", severity: "low" } as const;
 
 /** Reads each channel's secrets, and with `send` posts a test message to it. */
 export async function probeChannels(
@@ -18,7 +20,9 @@ export async function probeChannels(
   if (!notifierOf) return [];
   return inBatches(channelsOf(notify), async (channel) => ({
     name: channel.name,
-    matchesAll: channel.routes.some(({ owner, namespace, cluster }) => !(owner ?? namespace ?? cluster)),
+    matchesAll: channel.routes.some(
+      (route) => !isTeamRoute(route) && !route.cluster && passesFilters(route, LEAST_NOTICE),
+    ),
     failure: await notifierOf(channel).check({ send }),
   }));
 }
@@ -31,7 +35,7 @@ export async function probeListeners(
   const token = { namespace: id, name: id, uid: id, serviceAccount: id };
   const subject = { cluster: { id, name: id }, owner: id, token, workload: null };
   const answer = await usual?.findUnheard?.([
-    { id, type: "notice", at: id, by: id, why: id, policy: id, evidence: {}, ...subject },
+    { id, ...LEAST_NOTICE, at: id, by: id, why: id, policy: id, evidence: {}, ...subject },
   ]);
   return { getEveryNotice: answer?.unheard.length === 0, doubt: answer?.doubt ?? null };
 }

@@ -1,8 +1,9 @@
 import { chunk, partition, uniq } from "es-toolkit";
 import { groupBy } from "../../domain/base/collections.ts";
+import { isUrgent } from "../../domain/events/kinds.ts";
 import { USUAL } from "../../domain/history/delivery.ts";
-import { isUrgent } from "../../domain/history/event-kinds.ts";
 import type { Notification } from "../../domain/history/history-entry.ts";
+import { type Merged, mergeEscalations } from "../../domain/history/merge-escalations.ts";
 import { channelsOf } from "../../domain/policy/channels.ts";
 import type { Notifier, Notifiers } from "../../ports/notifier.ts";
 import { Deadline } from "../base/deadline.ts";
@@ -16,7 +17,7 @@ import { withoutUnheard } from "./unheard.ts";
 const MAX_DIGEST_LENGTH = 250;
 
 /** Each urgent notification by itself, then one digest for each owner. */
-function inMessages(pending: PendingNotification[], maxLength: number): PendingNotification[][] {
+function inMessages(pending: Merged[], maxLength: number): Merged[][] {
   const [urgent, others] = partition(pending, ({ notification }) => isUrgent(notification));
   const byOwner = groupBy(others, ({ notification: { cluster, owner } }) =>
     JSON.stringify([cluster.id, owner]),
@@ -26,7 +27,7 @@ function inMessages(pending: PendingNotification[], maxLength: number): PendingN
 
 /**
  * Delivers at least once: a notification stays in its record until each of its destinations has accepted it.
- * Gives what the usual destination took or is urgent, and the cause of each failure.
+ * Gives what the usual destination took or is urgent or critical, and the cause of each failure.
  */
 export async function deliver(
   services: Services,
@@ -46,19 +47,25 @@ export async function deliver(
     maxLength = MAX_DIGEST_LENGTH,
   ): Promise<void> {
     const limit = destination === USUAL ? deadline : channelDeadline;
-    const unsent = wanted.filter(({ sentTo }) => !sentTo.includes(destination));
-    for (const message of inMessages(unsent, maxLength)) {
+    const unsent = new Map(
+      wanted.filter(({ sentTo }) => !sentTo.includes(destination)).map((one) => [one.notification.id, one]),
+    );
+    const merged = mergeEscalations([...unsent.values()].map(({ notification }) => notification));
+    for (const message of inMessages(merged, maxLength)) {
       if (limit.saysStop()) return;
       const notifications = message.map(({ notification }) => notification);
       const { accepted, failure, isRefusal } = await notifier.publish(notifications);
-      const ids = new Set(accepted);
-      const done = message.filter(({ notification }) => ids.has(notification.id));
+      const taken = new Set(accepted);
+      const ids = new Set(message.flatMap((one) => (taken.has(one.notification.id) ? one.ids : [])));
+      const done = [...ids].flatMap((id) => unsent.get(id) ?? []);
       await inBatches(uniq(done.map(({ acknowledge }) => acknowledge)), (acknowledge) =>
         acknowledge(ids, destination),
       );
       if (done.length > 0) limit.progress();
       if (destination === USUAL)
-        announced.push(...notifications.filter((one) => ids.has(one.id) || isUrgent(one)));
+        announced.push(
+          ...notifications.filter((one) => taken.has(one.id) || isUrgent(one) || one.severity === "critical"),
+        );
       if (failure === null) continue;
       if (!failures.includes(failure)) failures.push(failure);
       // A channel that is down would cost a timeout for each message. Refusals are no progress, so they need a limit too.

@@ -1,6 +1,7 @@
 import { collect } from "../../domain/base/collections.ts";
 import type { ClusterRef } from "../../domain/base/names.ts";
 import { refOf } from "../../domain/base/names.ts";
+import { eventSeverity } from "../../domain/events/severity.ts";
 import type { ClusterRecord } from "../../domain/fleet/cluster-record.ts";
 import type { PauseRecord } from "../../domain/fleet/pause.ts";
 import type { Noticed } from "../../domain/history/delivery.ts";
@@ -11,6 +12,7 @@ import {
   type Notification,
   WHOLE_CLUSTER,
 } from "../../domain/history/history-entry.ts";
+import type { Transition } from "../../domain/history/transition.ts";
 import type { Cluster } from "../../domain/kubernetes/cluster.ts";
 import { channelsFor, channelsOf } from "../../domain/policy/channels.ts";
 import type { StaleFinding } from "../../domain/stale/finding.ts";
@@ -73,15 +75,18 @@ export function pendingIn(services: Services, outbox: Outbox): PendingNotificati
     if (transitions.length === 0) return [];
 
     const subject = subjectOf(stored);
-    const channels = channelsFor(all, { cluster: outbox.cluster, namespace, owner: subject.owner });
+    const addressee = { cluster: outbox.cluster, namespace, owner: subject.owner };
+    const channelsOfOne = (transition: Transition): string[] =>
+      channelsFor(all, addressee, { type: transition.type, severity: eventSeverity(transition) });
     let latest = stored;
     const acknowledge = async (ids: ReadonlySet<string>, destination: string): Promise<void> => {
       latest = await update(records, cluster.id, latest, (record) =>
-        markSent(record, ids, destination, channels, now()),
+        markSent(record, ids, destination, channelsOfOne, now()),
       );
     };
     return transitions.map((transition) => {
       const { id, sentTo = [] } = transition;
+      const channels = channelsOfOne(transition);
       const needsListener = channels.length === 0 && id === stored.notice?.id && !stored.notice.deliveredAt;
       return {
         notification: historyEntry(transition, cluster, subject),

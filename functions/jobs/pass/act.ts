@@ -7,25 +7,23 @@ import { pollAudit } from "../audit/poll.ts";
 import { Deadline } from "../base/deadline.ts";
 import { decisionInputOf, type Pass, type PassOptions, startPass } from "../base/pass.ts";
 import { actorOf, type Session } from "../base/session.ts";
-import { openCluster, register, updateCluster } from "../fleet/cluster-record.ts";
+import { openCluster, register } from "../fleet/cluster-record.ts";
 import { type Outbox, pendingIn } from "../history/outbox.ts";
-import type { StaleResult } from "../stale/judge-findings.ts";
 import { updateStaleFindings } from "../stale/update-findings.ts";
 import { saveConfigMapCopies } from "../tokens/copies.ts";
 import { STEPS } from "../tokens/due.ts";
 import { type LiveEntry, saveAll, withOutcomes } from "../tokens/entry.ts";
-import { saveExemptionsSeen } from "../tokens/exemptions-seen.ts";
 import { readServer } from "../tokens/inventory.ts";
 import { liftLockouts } from "../tokens/lift-lockouts.ts";
 import { updateNotice } from "../tokens/notices.ts";
 import { retire } from "../tokens/retire.ts";
 import { revokeAgain } from "../tokens/revoke-again.ts";
 import { lostAuditLog } from "./audit-hold.ts";
+import { finishPass } from "./finish.ts";
 import { type Judgement, judge } from "./judge.ts";
 import { reopenEvictionNotices } from "./reopen-notices.ts";
 import type { ScanResult } from "./scan-result.ts";
 import type { StepsTaken } from "./steps-taken.ts";
-import { summarize } from "./summarize.ts";
 
 /** A pass that stores what it finds. If `deadline.wasReached` afterwards, it must be run again from `checkpoint`. */
 export async function judgeAndAct(
@@ -40,7 +38,7 @@ export async function judgeAndAct(
   if (isFirstSlice)
     options.checkpoint.auditFailure =
       (await pollAudit(session, options.deadline)) ?? (await lostAuditLog(session));
-  const judgement = await judge(session, server, options);
+  const judgement = await judge(session, known, server, options);
   if (judgement instanceof ClusterError) return judgement;
   const pass = startPass(session, judgement.facts, options);
   return act(steps?.watch(pass) ?? pass, known, judgement);
@@ -114,37 +112,4 @@ function saveTheRest(pass: Pass, entries: LiveEntry[]): Promise<LiveEntry[]> {
       : entry;
   };
   return saveAll(pass, entries.map(update));
-}
-
-/** Records a pass's status, warnings and RBAC findings in the cluster's record. */
-async function finishPass(
-  pass: Pass,
-  known: ClusterRecord,
-  inventory: Judgement,
-  stale: StaleResult,
-  mustDeliver: boolean,
-): Promise<ClusterRecord> {
-  const { state, scope } = pass;
-  await saveExemptionsSeen(pass, inventory.namespaces);
-  const { summary, judged, finish: finishWholly } = await summarize(pass, inventory, stale);
-  // A pass with something to deliver may yet turn out partial, so `afterDelivery` says when it was complete.
-  const finish = (record: ClusterRecord): ClusterRecord => ({
-    ...finishWholly(record),
-    // The table may have been lost, and the record made again, since this pass began.
-    ...(pass.apply && { isApplied: true }),
-    ...(mustDeliver && { lastCompleteAt: record.lastCompleteAt }),
-  });
-  if (!isNarrowed(scope)) return updateCluster(state, known, finish);
-
-  // The rest of the cluster was not read, so its status stays as the last whole pass left it.
-  const stored = await updateCluster(state, known, (record) => ({
-    ...record,
-    // A tenant's scan without -n fails and judges nothing, so it must not count as a whole pass here.
-    judged:
-      record.lastCompleteAt !== null || (record.lastPass && record.lastPass.status !== "failed")
-        ? record.judged
-        : judged,
-    lastNarrowPass: { ...summary, scope },
-  }));
-  return { ...finish(stored), history: stored.history };
 }

@@ -1,10 +1,12 @@
 import { ClusterError, orClusterError } from "../../domain/base/errors.ts";
+import type { ClusterRecord } from "../../domain/fleet/cluster-record.ts";
 import { inBatches } from "../base/in-batches.ts";
 import { addError, type Judging, type PassOptions, startPass } from "../base/pass.ts";
 import type { Reader } from "../base/session.ts";
 import { previewHolds } from "../tokens/due.ts";
 import { type Entry, withOutcomes } from "../tokens/entry.ts";
 import { confirmGone, type Inventory, ownedBy, type Server, takeInventory } from "../tokens/inventory.ts";
+import { noteNews } from "../tokens/news.ts";
 import { readReferences } from "../tokens/notices.ts";
 import { type ReferenceReader, referenceReader } from "../tokens/references.ts";
 import { StampProver } from "../tokens/stamps.ts";
@@ -23,6 +25,7 @@ export interface Judgement extends Inventory {
 /** The first step of a pass, and all of a look. A `Reader` has no means to write. */
 export async function judge(
   reader: Reader,
+  known: ClusterRecord,
   server: Server | ClusterError,
   options: Required<PassOptions>,
 ): Promise<Judgement | ClusterError> {
@@ -57,6 +60,7 @@ export async function judge(
     const reported = live.filter(({ record }) => !pass.enforcesIn(record.namespace));
     live = withOutcomes(live, await previewHolds(pass, reported));
   }
+  live = noteNews(pass, live, inventory.grants, known.watchedSince !== undefined);
   const absent = await confirmAllGone(pass, inventory.absent);
   return { ...inventory, live, absent, references, stamps, copies, namespacesRead: [...read.keys()] };
 }

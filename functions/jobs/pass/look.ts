@@ -21,7 +21,7 @@ export async function look(
   const { checkpoint, deadline, scope } = options;
   const server = await orClusterError(readServer(reader));
   checkpoint.auditFailure = await lostAuditLog(reader);
-  const judgement = await judge(reader, server, options);
+  const judgement = await judge(reader, known, server, options);
   if (judgement instanceof ClusterError) return judgement;
 
   const pass = startPass(reader, judgement.facts, options);

@@ -1,9 +1,9 @@
 import { collect } from "../../domain/base/collections.ts";
 import { predatesRecovery, WHY_NEW_NOTICE } from "../../domain/fleet/pause.ts";
-import { reopenNotice } from "../../domain/history/delivery.ts";
+import { noticeEvent, reopenNotice } from "../../domain/history/delivery.ts";
 import { channelsFor, channelsOf } from "../../domain/policy/channels.ts";
 import type { StaleFinding } from "../../domain/stale/finding.ts";
-import { voidNotice } from "../../domain/tokens/notice.ts";
+import { noticeChannels, voidNotice } from "../../domain/tokens/notice.ts";
 import { decide } from "../../domain/tokens/rules/decide.ts";
 import { FLEET } from "../../ports/state.ts";
 import { decisionInputOf, type Judging, type Pass } from "../base/pass.ts";
@@ -28,10 +28,10 @@ export function reopenTokenNotices(pass: Judging, entries: LiveEntry[]): LiveEnt
   const { cluster, policyFile } = pass;
   const all = channelsOf(policyFile.notify);
   return entries.map((entry) => {
-    const { notice, namespace, context } = entry.record;
+    const { notice, namespace } = entry.record;
     // A pass that only reports would stop the period, and could not start it again.
     if (notice === null || (pass.apply && !pass.enforcesIn(namespace))) return entry;
-    const record = reopenNotice(entry.record, channelsFor(all, { cluster, namespace, owner: context.owner }));
+    const record = reopenNotice(entry.record, noticeChannels(all, cluster, entry.record));
     const isDue = record !== entry.record && decide(record, decisionInputOf(pass)).action === "notify";
     return isDue ? { ...entry, record } : entry;
   });
@@ -47,7 +47,7 @@ export async function reopenEvictionNotices(pass: Pass): Promise<void> {
     const { owner } = finding.facts;
     const isInScope = namespace === (scope.namespace ?? namespace) && owner === (scope.owner ?? owner);
     if (!isInScope || !pass.enforcesIn(namespace)) continue;
-    const channels = channelsFor(all, { cluster, namespace, owner });
+    const channels = channelsFor(all, { cluster, namespace, owner }, noticeEvent(finding, "none"));
     await update(state.findings, cluster.id, finding, (latest: StaleFinding) =>
       reopenNotice(latest, channels),
     );

@@ -108,7 +108,8 @@ async function findAndScan(
     if (known?.offboardedAt && !(await isAnotherCluster(known, find)))
       return await skip("offboarded", mayStore ? await keepClosed(services, known) : null);
     const found = await find();
-    if (found.status !== "found" && !mayStore) return await skip(found.status, known);
+    // What becomes of a cluster that has left is no one team's to record.
+    if (found.status !== "found" && (!mayStore || isNarrowed(scope))) return await skip(found.status, known);
     if (found.status === "outside" && known)
       return await skip(
         found.status,

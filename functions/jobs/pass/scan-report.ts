@@ -42,5 +42,5 @@ export async function reportOf(
     stale: open.map((finding) => staleView(finding, services.now())).sort(soonestFirst),
     liveOverTime: liveOverTime(lifetimes),
   };
-  return withAlerts(services, report, outbox);
+  return withAlerts(services, report, outbox, scope);
 }

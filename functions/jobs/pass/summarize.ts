@@ -6,11 +6,12 @@ import { afterPass, type ClusterRecord, type PassSummary } from "../../domain/fl
 import { isNarrowed } from "../../domain/fleet/scope.ts";
 import type { Grant } from "../../domain/kubernetes/rbac.ts";
 import { rbacFindings } from "../../domain/kubernetes/rbac-findings.ts";
-import { channelsOf, isFor } from "../../domain/policy/channels.ts";
+import { channelsOf } from "../../domain/policy/channels.ts";
 import { enforcesAnywhere, policyIn } from "../../domain/policy/namespaces.ts";
 import { resolvePolicy } from "../../domain/policy/overrides.ts";
 import { unmatchedWarnings } from "../../domain/policy/warnings.ts";
 import { assumedTokenAge, UPGRADE_WARNING } from "../../domain/stale/token-age.ts";
+import { noticeChannels } from "../../domain/tokens/notice.ts";
 import { annotationWarnings } from "../../domain/tokens/rules/exemptions.ts";
 import { unmatchedChecks } from "../../domain/tokens/rules/stamp-proofs.ts";
 import { addError, type Judging } from "../base/pass.ts";
@@ -95,10 +96,7 @@ export async function summarize(
   if (rbac?.leftOut) addError(warnings, `${rbac.leftOut} more RBAC findings were left out`);
 
   const channels = channelsOf(pass.policyFile.notify);
-  const unreached = live.filter(({ record }) => {
-    const addressee = { cluster, namespace: record.namespace, owner: record.context.owner };
-    return !channels.some((channel) => isFor(channel, addressee));
-  });
+  const unreached = live.filter(({ record }) => noticeChannels(channels, cluster, record).length === 0);
 
   const actor = actorOf(pass);
   const at = instant(actor.now);
@@ -116,6 +114,7 @@ export async function summarize(
         ...record,
         cluster,
         judged,
+        ...(record.lastPass && record.judged && { previousPassAt: record.judged.at }),
         staleCounter,
         seenTokenAges: seenAges,
         rbacFindings: rbac?.findings ?? [],

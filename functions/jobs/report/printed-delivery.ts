@@ -1,7 +1,10 @@
+import type { Scope } from "../../domain/fleet/scope.ts";
 import { USUAL } from "../../domain/history/delivery.ts";
 import type { Notification } from "../../domain/history/history-entry.ts";
+import { mergeEscalations } from "../../domain/history/merge-escalations.ts";
 import { alertsFor } from "../../domain/report/alerts.ts";
 import type { ClusterReport } from "../../domain/report/cluster-view.ts";
+import { entryInScope } from "../../domain/report/team-view.ts";
 import type { Notifier } from "../../ports/notifier.ts";
 import type { Services } from "../base/session.ts";
 import { deliver } from "../history/deliver.ts";
@@ -10,13 +13,20 @@ import { type Outbox, pendingIn } from "../history/outbox.ts";
 // The command's usual destination is its output. A scan delivers an outbox by printing all of it, and marks it only afterwards.
 
 /** The report, led by whatever the outbox holds that its rows do not tell. Nothing is marked as delivered. */
-export function withAlerts(services: Services, report: ClusterReport, outbox: Outbox): ClusterReport {
-  return { alerts: alertsFor(report, unprinted(services, outbox)), ...report };
+export function withAlerts(
+  services: Services,
+  report: ClusterReport,
+  outbox: Outbox,
+  scope: Scope,
+): ClusterReport {
+  const alerts = unprinted(services, outbox).map((one) => entryInScope(one, scope));
+  return { alerts: alertsFor(report, alerts), ...report };
 }
 
 export function unprinted(services: Services, outbox: Outbox): Notification[] {
-  return pendingIn(services, outbox).flatMap(({ notification, sentTo }) =>
-    sentTo.includes(USUAL) ? [] : notification,
+  const waiting = pendingIn(services, outbox).filter(({ sentTo }) => !sentTo.includes(USUAL));
+  return mergeEscalations(waiting.map(({ notification }) => notification)).map(
+    ({ notification }) => notification,
   );
 }
 

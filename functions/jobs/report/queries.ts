@@ -61,6 +61,23 @@ export async function viewOfCluster(
   );
 }
 
+/** A cluster's tokens as they were last seen, those that are gone included. */
+export async function* storedTokens(
+  services: Services,
+  cluster: ClusterRecord,
+  query: Scope & { run?: string | undefined },
+  after?: string,
+): ReturnType<ClusterSource<TokenView>["read"]> {
+  const { id } = cluster.cluster;
+  const { judged } = recordInScope(cluster, query);
+  if (!judged) return;
+  const prefix = query.namespace && `${query.namespace}/`;
+  const view = { isPaused: (await pauseInForce(services, id)).pause !== null, isNarrowed: isNarrowed(query) };
+  yield* rowsOf(services.state.tokens, id, { prefix, after }, (record) => [
+    tokenView(record, { ...asLastSeen(judged, record), ...view }, query.run ?? null),
+  ]);
+}
+
 /** These queries read only the table, so they work even when a cluster does not answer. */
 export function reads(services: Services, maxAge = MAX_AGE.deployment): Reads {
   const { state, now } = services;
@@ -103,16 +120,10 @@ export function reads(services: Services, maxAge = MAX_AGE.deployment): Reads {
     },
 
     tokens(query) {
-      const prefix = query.namespace && `${query.namespace}/`;
       const stored = ({ id }: ClusterRef): ClusterSource<TokenView>["read"] =>
         async function* (after) {
           const cluster = await state.clusters.get(id, SINGLETON_KEY);
-          const judged = cluster && recordInScope(cluster, query).judged;
-          if (!judged) return;
-          const view = { isPaused: await isPaused(id), isNarrowed: isNarrowed(query) };
-          yield* rowsOf(state.tokens, id, { prefix, after }, (record) => [
-            tokenView(record, { ...asLastSeen(judged, record), ...view }, query.run ?? null),
-          ]);
+          if (cluster) yield* storedTokens(services, cluster, query, after);
         };
       return listed("tokens", query, stored, (view, cluster) => {
         const isListed = view.goneAt === null || view.applied || query.state === "deleted";

@@ -8,7 +8,7 @@ import {
 } from "../../domain/history/history-entry.ts";
 import type { Journal } from "../../domain/history/transition.ts";
 import type { Input } from "../../domain/report/routes.ts";
-import { isSubjectInScope } from "../../domain/report/team-view.ts";
+import { entryInScope, isSubjectInScope } from "../../domain/report/team-view.ts";
 import { findingSubject } from "../../domain/stale/finding.ts";
 import { tokenSubject } from "../../domain/tokens/record.ts";
 import { FLEET, type Records, type State, type Versioned } from "../../ports/state.ts";
@@ -30,7 +30,7 @@ export async function readHistory(state: State, query: Input<"history">): Promis
       rowsOf(records, cluster?.id ?? FLEET, { after }, (record) =>
         (isSubjectInScope(query, subjectOf(record)) ? record.history : [])
           .filter(({ at }) => at >= from && at.slice(0, 10) <= to)
-          .map((transition) => historyEntry(transition, cluster, subjectOf(record))),
+          .map((transition) => entryInScope(historyEntry(transition, cluster, subjectOf(record)), query)),
       ),
   });
   // Archives sort last: a transition that moves there during a listing is then met twice, rather than never.

@@ -6,7 +6,7 @@ import { liftLockouts } from "../tokens/lift-lockouts.ts";
 import { recordsIn, withLoadedToken } from "./load-token.ts";
 
 /**
- * Looks at a token that the audit log says was tried. This can raise an alert or restore the token.
+ * Looks at a token that the audit log says was tried, or was used after a long time. This can raise an alert or restore the token.
  * It has no path to a notice, an invalidation or a deletion, so audit input cannot cause one.
  */
 export function checkToken(

@@ -44,7 +44,7 @@ export function exemptToken(session: Session, request: Input<"exempt">): Promise
       const actor = actorOf(session);
       const exempt = {
         ...record,
-        context: { ...record.context, powers: powers ?? record.context.powers },
+        context: powers ? { ...omit(record.context, ["powersUnknown"]), powers } : record.context,
         exemption: { until, by: session.by, reason },
         exemptedAs: [...others, { key, isOlder: false, powers }],
         held: null,

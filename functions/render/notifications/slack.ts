@@ -1,14 +1,11 @@
 import type { Notification } from "../../domain/history/history-entry.ts";
-import type { Origin } from "../shell-commands.ts";
 import { escapeControls } from "../text.ts";
-import type { MessagePart } from "./draft.ts";
 import { draftOf } from "./draft.ts";
+import type { MessagePart, Readers } from "./parts.ts";
 
 // Slack's limits on a header and on the text of one section.
 const MAX_HEADER_LENGTH = 150;
 const MAX_SECTION_LENGTH = 3000;
-/** With more tokens than this, one command with placeholders reads better than one for each. */
-const MAX_WITH_COMMANDS = 10;
 
 function escaped(text: string): string {
   return escapeControls(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
@@ -48,22 +45,21 @@ function code(command: string): object {
 }
 
 /** The body of one post to a Slack incoming webhook. */
-export function slackMessage(notifications: Notification[], origin: Origin): object {
-  const { subject, parts } = draftOf(notifications, origin);
-  const hasOwnCommands = notifications.length <= MAX_WITH_COMMANDS;
+export function slackMessage(notifications: Notification[], readers: Readers): object {
+  const { subject, parts } = draftOf(notifications, readers);
   const blocksOf = (part: MessagePart): object[] => {
-    if (!("heading" in part))
-      return part.general && hasOwnCommands
-        ? []
-        : [...sections([part.text]), ...(part.commands ?? []).map(code)];
-    const heading = markup(`*${part.heading}*`);
-    if (!hasOwnCommands) return [heading, ...sections(part.items.map(({ text }) => `• ${text}`))];
-    return [
-      heading,
-      ...part.items.flatMap(({ text, command, purpose }) =>
-        command ? [...sections([`• ${text} ${purpose}`]), code(command)] : sections([`• ${text}`]),
-      ),
-    ];
+    if (!("heading" in part)) return [...sections([part.text]), ...(part.commands ?? []).map(code)];
+    const blocks = [markup(`*${part.heading}*`)];
+    // Slack allows 50 blocks, so the lines between two commands share their sections.
+    let lines: string[] = [];
+    for (const { text, actions } of part.items) {
+      lines.push(`• ${text}`);
+      for (const { purpose, command } of actions) {
+        blocks.push(...sections([...lines, purpose]), code(command));
+        lines = [];
+      }
+    }
+    return [...blocks, ...sections(lines)];
   };
   const title = inert(`token-reaper: ${subject}`);
   return {

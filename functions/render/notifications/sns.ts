@@ -1,8 +1,8 @@
 import type { Notification } from "../../domain/history/history-entry.ts";
 import type { Origin } from "../shell-commands.ts";
 import { blocks, escapeControls, paragraph } from "../text.ts";
-import type { MessagePart } from "./draft.ts";
 import { draftOf } from "./draft.ts";
+import type { Item, MessagePart } from "./parts.ts";
 
 export interface Composed {
   subject: string;
@@ -11,10 +11,14 @@ export interface Composed {
 
 /** One SNS message, in plain text. */
 export function composeMessage(notifications: Notification[], origin: Origin): Composed {
-  const { subject, parts } = draftOf(notifications, origin);
+  const { subject, parts } = draftOf(notifications, { origin, isTeam: false });
+  const itemLines = ({ text, actions }: Item): string[] => [
+    ...paragraph(text, "  - "),
+    ...actions.flatMap(({ purpose, command }) => [...paragraph(purpose, "    "), `      ${command}`]),
+  ];
   const linesOf = (part: MessagePart): string[] =>
     "heading" in part
-      ? [part.heading, ...part.items.flatMap(({ text }) => paragraph(text, "  - "))]
+      ? [part.heading, ...part.items.flatMap(itemLines)]
       : [...paragraph(part.text), ...(part.commands ?? []).map((command) => `  ${command}`)];
   const [first] = notifications;
   const footer = [`Cluster: ${first?.cluster.id}`, `Owner: ${escapeControls(first?.owner ?? "no owner")}`];

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { EVENT_TYPES, isUrgent, kindOf } from "../../../functions/domain/history/event-kinds.ts";
+import { EVENT_TYPES, isUrgent, kindOf } from "../../../functions/domain/events/kinds.ts";
 import { reportCsv } from "../../../functions/render/csv.ts";
 import { composeMessage } from "../../../functions/render/notifications/sns.ts";
 import { scanTable } from "../../../functions/render/terminal/scan.ts";

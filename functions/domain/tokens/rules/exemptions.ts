@@ -59,8 +59,14 @@ function isForever(value: string): boolean {
 
 type Annotated = NonNullable<TokenRecord["annotated"]>;
 
+/** All that a token's exemptions follow from. A manifest can give this much, with no cluster. */
+export interface Exemptible extends Pick<TokenRecord, "namespace" | "name" | "exemption"> {
+  secret: Pick<TokenRecord["secret"], "keepUntil" | "keepReason">;
+  context: Pick<TokenRecord["context"], "namespaceKeepUntil" | "namespaceKeepReason">;
+}
+
 /** The exemptions that the annotations of the Secret and of its Namespace spell out, in force or not. */
-export function annotationsOf({ secret, context }: TokenRecord): Annotated {
+export function annotationsOf({ secret, context }: Exemptible): Annotated {
   if (secret.keepUntil === null && context.namespaceKeepUntil === null) return [];
   const found = [
     { on: "Secret", value: secret.keepUntil, reason: secret.keepReason },
@@ -72,7 +78,7 @@ export function annotationsOf({ secret, context }: TokenRecord): Annotated {
 }
 
 /** Annotations that exempt only because nobody can tell what they mean, or that are meant to and do not. */
-export function annotationWarnings(record: TokenRecord): string[] {
+export function annotationWarnings(record: Exemptible): string[] {
   const unreadable = annotationsOf(record)
     .filter(({ until }) => !isDay(until) && !isForever(until))
     .map(
@@ -88,7 +94,7 @@ export function annotationWarnings(record: TokenRecord): string[] {
     : unreadable;
 }
 
-export function exemptionsOf(record: TokenRecord, policy: Policy, now: number): Exemption[] {
+export function exemptionsOf(record: Exemptible, policy: Policy, now: number): Exemption[] {
   const granted = record.exemption;
   return [
     ...exemptEntries(policy, record).map(({ namespace, name, until, reason }) => ({

@@ -1,6 +1,6 @@
 import { upperFirst } from "es-toolkit";
 import { qualified } from "../../../domain/base/names.ts";
-import { callsForAction, kindOf } from "../../../domain/history/event-kinds.ts";
+import { callsForAction, kindOf } from "../../../domain/events/kinds.ts";
 import type { HistoryEntry } from "../../../domain/history/history-entry.ts";
 import { describeAlert } from "../../../domain/report/alerts.ts";
 import { minute } from "../../text.ts";

@@ -1,5 +1,5 @@
 import { count, figure } from "../../../domain/base/wording.ts";
-import { callsForAction } from "../../../domain/history/event-kinds.ts";
+import { callsForAction } from "../../../domain/events/kinds.ts";
 import { isUnjustified } from "../../../domain/report/register-view.ts";
 import { statusOf, type TokenStatus } from "../../../domain/report/token-urgency.ts";
 import { isBlind, isSeen } from "../claims.ts";

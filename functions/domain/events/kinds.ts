@@ -8,6 +8,10 @@ interface EventKind {
   urgency: Urgency;
   /** The keys that it adds to the evidence that every event about a token, or about a workload, has. */
   evidence: readonly string[];
+  /** For an event that is about no token. That of any other follows from the token's worst power. */
+  severity?: "low" | "medium" | "high";
+  /** It gives someone access, or shows that someone has it, which makes it more severe. */
+  isWarning?: true;
   /** Its heading in a digest. */
   heading?: string;
   /** For news of a whole cluster, what the subject of its digest says of that cluster. */
@@ -29,6 +33,7 @@ const STALE = ["advice", "evictFrom"] as const;
 const EVENT_KINDS = {
   "revocation-lifted": {
     urgency: "urgent",
+    isWarning: true,
     evidence: ["cause"],
     summary: "a revoked token works again",
     badge: "Works again",
@@ -36,13 +41,43 @@ const EVENT_KINDS = {
   },
   "revoked-token-tried": {
     urgency: "urgent",
+    isWarning: true,
     evidence: REFUSAL,
     summary: "a revoked token was tried",
     badge: "Tried",
     metric: "RevokedTokenTries",
   },
+  awakening: {
+    urgency: "urgent",
+    isWarning: true,
+    evidence: ["idleSince", "idleDays", "usedOn", "caller"],
+    summary: "an unused token was used",
+    badge: "Used again",
+  },
+  exposure: {
+    urgency: "high",
+    isWarning: true,
+    evidence: ["place", "placeNamespace"],
+    heading: "Values found outside their Secrets",
+    badge: "Exposed",
+  },
+  escalation: {
+    urgency: "high",
+    isWarning: true,
+    evidence: ["binding", "role", "was", "tokens"],
+    heading: "Gained a worse power",
+    badge: "More power",
+  },
+  creation: {
+    urgency: "high",
+    isWarning: true,
+    evidence: ["fieldManager"],
+    heading: "New token Secrets",
+    badge: "New",
+  },
   "re-creation": {
     urgency: "high",
+    isWarning: true,
     evidence: ["previousUid", "was"],
     heading: "Created again",
     summary: "a token was re-created",
@@ -57,6 +92,7 @@ const EVENT_KINDS = {
   },
   departure: {
     urgency: "high",
+    severity: "high",
     evidence: ["invalidated"],
     heading: "Out of the fleet",
     outcome: "is out of the fleet",
@@ -64,6 +100,7 @@ const EVENT_KINDS = {
   },
   pause: {
     urgency: "routine",
+    severity: "high",
     evidence: [],
     heading: "Paused",
     outcome: "is paused",
@@ -72,25 +109,55 @@ const EVENT_KINDS = {
   },
   "pause-reminder": {
     urgency: "routine",
+    severity: "high",
     evidence: ["pausedSince"],
     heading: "Still paused",
     outcome: "is still paused",
   },
   resume: {
     urgency: "routine",
+    severity: "high",
     evidence: ["pausedSince"],
     heading: "Resumed",
     outcome: "is resumed",
     summary: "resumed",
     namesActor: true,
   },
-  blind: { urgency: "routine", evidence: [], heading: "The cluster cannot be read", outcome: "is blind" },
-  "stale-expired": { urgency: "routine", evidence: STALE, heading: "Stale tokens that have expired" },
-  "stale-reminder": { urgency: "routine", evidence: STALE, heading: "Stale tokens near their deadline" },
-  "stale-finding": { urgency: "routine", evidence: STALE, heading: "Workloads that send a stale token" },
+  blind: {
+    urgency: "routine",
+    severity: "high",
+    evidence: [],
+    heading: "The cluster cannot be read",
+    outcome: "is blind",
+  },
+  summary: {
+    urgency: "routine",
+    evidence: ["power", "tokens", "critical", "high", "unjustified", "unused", "exposed"],
+    heading: "What the first pass found",
+    outcome: "is now watched",
+    badge: "First pass",
+  },
+  "stale-expired": {
+    urgency: "routine",
+    severity: "medium",
+    evidence: STALE,
+    heading: "Stale tokens that have expired",
+  },
+  "stale-reminder": {
+    urgency: "routine",
+    severity: "medium",
+    evidence: STALE,
+    heading: "Stale tokens near their deadline",
+  },
+  "stale-finding": {
+    urgency: "routine",
+    severity: "low",
+    evidence: STALE,
+    heading: "Workloads that send a stale token",
+  },
   notice: {
     urgency: "routine",
-    evidence: ["invalidateOn", "deleteOn", "skippedKinds"],
+    evidence: ["invalidateOn", "deleteOn", "skippedKinds", "managedBy"],
     heading: "Notice: these tokens will be retired",
     metric: "Notices",
   },
@@ -113,7 +180,13 @@ const EVENT_KINDS = {
   adoption: { urgency: "routine", evidence: [], heading: "Invalidated by someone else" },
   revocation: { urgency: "routine", evidence: [], heading: "Revoked", namesActor: true },
   deletion: { urgency: "routine", evidence: [], heading: "Deleted", metric: "Deletions" },
-  eviction: { urgency: "routine", evidence: ["pod"], heading: "Evicted", metric: "Evictions" },
+  eviction: {
+    urgency: "routine",
+    severity: "medium",
+    evidence: ["pod"],
+    heading: "Evicted",
+    metric: "Evictions",
+  },
   restore: {
     urgency: "routine",
     evidence: ["cause"],
@@ -121,21 +194,38 @@ const EVENT_KINDS = {
     namesActor: true,
     metric: "Restores",
   },
-  "stale-resolved": { urgency: "routine", evidence: [], heading: "No longer stale" },
+  "stale-resolved": { urgency: "routine", severity: "low", evidence: [], heading: "No longer stale" },
+  exemption: {
+    urgency: "routine",
+    evidence: ["until", "on", "reason"],
+    heading: "Exempted",
+    namesActor: true,
+  },
+  "exemption-lifted": {
+    urgency: "routine",
+    evidence: ["until", "on", "ranOut"],
+    heading: "No longer exempt",
+    namesActor: true,
+  },
+  "campaign-reminder": {
+    urgency: "urgent",
+    evidence: ["power", "justifyBy", "unjustified", "toRemove", "blind"],
+  },
+  "campaign-progress": {
+    urgency: "urgent",
+    evidence: ["power", "justifyBy", "unjustified", "toRemove", "blind"],
+  },
   "notice-voided": { urgency: "none", evidence: [] },
-  exemption: { urgency: "none", evidence: ["until", "on", "reason"] },
-  "exemption-lifted": { urgency: "none", evidence: ["until", "on"] },
   retirement: { urgency: "none", evidence: ["quietFor", "ignoredReferences"] },
   "retirement-lifted": { urgency: "none", evidence: [] },
   gone: { urgency: "none", evidence: [] },
-  "blind-ended": { urgency: "none", evidence: ["blindSince"] },
-  closed: { urgency: "none", evidence: ["blindSince"] },
+  "blind-ended": { urgency: "none", severity: "low", evidence: ["blindSince"] },
+  closed: { urgency: "none", severity: "low", evidence: ["blindSince"] },
+  policy: { urgency: "none", severity: "low", evidence: ["settings"] },
+  unseen: { urgency: "none", severity: "low", evidence: ["since"] },
 } as const satisfies Record<string, EventKind>;
 
 export type EventType = keyof typeof EVENT_KINDS;
-export type UrgentType = {
-  [Type in EventType]: (typeof EVENT_KINDS)[Type]["urgency"] extends "urgent" ? Type : never;
-}[EventType];
 export type EvidenceOf<Type extends EventType> = {
   [Key in (typeof EVENT_KINDS)[Type]["evidence"][number]]?: string | null;
 };
@@ -146,9 +236,7 @@ export function kindOf({ type }: { type: EventType }): EventKind {
   return EVENT_KINDS[type];
 }
 
-export function isUrgent<Event extends { type: EventType }>(
-  event: Event,
-): event is Event & { type: UrgentType } {
+export function isUrgent(event: { type: EventType }): boolean {
   return kindOf(event).urgency === "urgent";
 }
 
