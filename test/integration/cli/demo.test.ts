@@ -31,7 +31,7 @@ test("the demo tells the whole story, and leaves nothing behind", async () => {
   const { printed, leftovers, ended } = startDemo();
   expect({ ended: await ended, stderr: printed.stderr }).toEqual({ ended: [0, null], stderr: "" });
   expect(printed.stdout).toMatch(
-    /server: 200.*Due \(3\).*server: 401.*lockout.*Restored.*server: 200.*Deployment\/shipper.*: 404.*deletion/s,
+    /server: 200.*Due \(3\).*server: 401.*lockout.*Restored.*server: 200.*idle for 355.*critical, cluster-admin.*Revoked.*Deployment\/shipper.*: 404.*deletion/s,
   );
   expect(leftovers()).toEqual([]);
 });

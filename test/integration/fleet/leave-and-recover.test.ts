@@ -62,6 +62,17 @@ describe("a cluster that leaves the fleet", () => {
     expect((await post("/tokens/ci/late/revoke", { cluster: "prod", reason: "a test" })).status).toBe(404);
   });
 
+  test("is left as it is by a scan of one team", async () => {
+    const [tried] = await invalidateTwo();
+    cluster.tags = { env: "staging" };
+    await plane.statusFor(tried.token);
+    const before = await deployment.items();
+    await post("/scans", { namespace: "other" });
+    await deployment.drain();
+    expect([...told("departure"), ...told("lockout")]).toEqual([]);
+    expect(await deployment.items()).toEqual(expect.arrayContaining(before));
+  });
+
   test("with its account takes no further step, and is scanned again when it returns", async () => {
     await invalidateTwo();
     deployment.setPolicy(`${AT_ONCE}fleet: [{ account: "${HOME_ACCOUNT}", regions: [eu-west-3] }]`);

@@ -12,8 +12,17 @@ export async function furnish({ seed, controlPlane }: RunningCluster) {
     await seed.namespace(namespace, { labels: { team } });
   }
   const since = (created: number, used: number) => ({ createdAt: daysAgo(created), lastUsed: day(-used) });
-  const [release] = await seed.tokens([
+  const [release, backup] = await seed.tokens([
     unusedToken("ci/release-token", { serviceAccount: "release", ...since(610, 170), kind: "manual" }),
+    unusedToken("dr/backup-token", {
+      serviceAccount: "backup",
+      ...since(900, 355),
+      kind: "manual",
+      annotations: {
+        "token-reaper/keep-until": day(90),
+        "token-reaper/keep-reason": "restores after a disaster",
+      },
+    }),
     unusedToken("ci/spinnaker-token-x4k9q", { serviceAccount: "spinnaker", ...since(1190, 290) }),
     unusedToken("ci/argocd-token", { serviceAccount: "argocd", ...since(420, 0), kind: "manual" }),
     unusedToken("shop/reports-token-8hw2c", { serviceAccount: "reports", ...since(1100, 240) }),
@@ -35,7 +44,7 @@ export async function furnish({ seed, controlPlane }: RunningCluster) {
       annotations: { "token-reaper/keep-until": "forever" },
     }),
   ]);
-  if (!release) throw new Error("The tokens were not planted");
+  if (!release || !backup) throw new Error("The tokens were not planted");
 
   const rbac = "rbac.authorization.k8s.io";
   const volumes = [{ name: "token", secret: { secretName: "reports-token-8hw2c" } }];
@@ -46,9 +55,12 @@ export async function furnish({ seed, controlPlane }: RunningCluster) {
     {
       apiVersion: `${rbac}/v1`,
       kind: "ClusterRoleBinding",
-      metadata: { name: "spinnaker" },
+      metadata: { name: "admins" },
       roleRef: { apiGroup: rbac, kind: "ClusterRole", name: "cluster-admin" },
-      subjects: [{ kind: "ServiceAccount", namespace: "ci", name: "spinnaker" }],
+      subjects: [
+        { kind: "ServiceAccount", namespace: "ci", name: "spinnaker" },
+        { kind: "ServiceAccount", namespace: "dr", name: "backup" },
+      ],
     },
     {
       apiVersion: "batch/v1",
@@ -77,5 +89,5 @@ export async function furnish({ seed, controlPlane }: RunningCluster) {
     createdAt: daysAgo(45),
   });
   const stale = await seed.staleToken({ ...shipper, pod: "shipper-x7k2p", issuedAt: daysAgo(45) });
-  return { release: release.token, stale };
+  return { release: release.token, backup: backup.token, stale };
 }

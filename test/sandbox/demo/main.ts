@@ -88,6 +88,11 @@ try {
   await command("restore", "ci/release-token");
   await call("jenkins", tokens.release, 200);
 
+  await chapter("A cluster-admin token is used after 355 idle days, and one command revokes it");
+  await call("curl", tokens.backup, 200);
+  await mailFor("platform", () => pushAuditLog(cluster, deployment));
+  await command("revoke", "dr/backup-token", "--reason", "unexpected use");
+
   await chapter("The audit log also shows a pod that never reloads its token");
   await call("Fluent-Bit", tokens.stale, 200);
   await pushAuditLog(cluster, deployment);
