@@ -162,6 +162,7 @@ test("a last-used date in the future does not silence the alert for a real try",
   expect([...oracle.delivered.values()]).toMatchObject([
     { type: "revocation" },
     { type: "revoked-token-tried", evidence: { triedOn: cluster.daysFromNow(0) } },
+    { type: "summary" },
   ]);
 });
 

@@ -2,6 +2,7 @@ import { afterEach, expect, test } from "vitest";
 import { SCAN } from "./invocations.ts";
 import { Stage } from "./stage.ts";
 import { DAY, MINUTE } from "./world/calendar.ts";
+import { EVENT_BUS } from "./world/notifiers.ts";
 
 let stage: Stage;
 
@@ -39,8 +40,9 @@ test("a clock that comes to differ from the server's in the middle of a pass sto
 test("a notice that was never delivered waits for the clock to be right", async () => {
   stage = new Stage({ noticeFor: 7 });
   const secret = stage.unusedToken();
-  stage.before("publish", () => "failed");
+  stage.installation.down.add(EVENT_BUS);
   await stage.passAfter();
+  stage.installation.down.clear();
   stage.cluster.skew = -40 * DAY;
   await stage.passAfter();
   expect(stage.recordOf(secret).notice.deliveredAt).toBeNull();
@@ -149,6 +151,6 @@ test("a try before a label that is dated in the future is a lockout, even if no 
   await stage.passAfter();
   expect([stage.historyOf(secret), stage.historyOf(unseen)]).toEqual([
     ["adoption", "lockout"],
-    ["adoption", "lockout"],
+    ["adoption", "lockout", "creation"],
   ]);
 });

@@ -37,12 +37,7 @@ const TENANTS_AND_TEAMS: Change[] = [
     "false",
     MODEL,
   ],
-  [
-    "jobs/pass/act.ts",
-    "if (!isNarrowed(scope)) return updateCluster",
-    "if (true) return updateCluster",
-    MODEL,
-  ],
+  ["jobs/pass/finish.ts", "if (!isNarrowed(scope)) {", "if (true) {", MODEL],
 ];
 
 const CLUSTERS_AND_STATES: Change[] = [
@@ -77,7 +72,7 @@ const CLOCK_JUMPS: Change[] = [
 
 const CHANNELS: Change[] = [
   ["domain/history/delivery.ts", "channels.length > 0 ? channels : [USUAL]", "[destination]", MODEL],
-  ["domain/history/delivery.ts", "takenBy([USUAL, ...channels])", "takenBy([USUAL])", MODEL],
+  ["domain/history/delivery.ts", "(channels) => [USUAL, ...channels]", "() => [USUAL]", MODEL],
   ["jobs/history/deliver.ts", "!sentTo.includes(destination)", "true", MODEL],
   [
     "jobs/history/deliver.ts",

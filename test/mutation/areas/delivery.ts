@@ -17,7 +17,7 @@ export default [
     SCRIPTED,
   ],
   ["domain/history/delivery.ts", "sentTo: [USUAL, ...had]", "sentTo: [USUAL]", SCRIPTED],
-  ["jobs/pass/act.ts", "...(mustDeliver &&", "...(false &&", SCRIPTED],
+  ["jobs/pass/finish.ts", "...(mustDeliver &&", "...(false &&", SCRIPTED],
   ["jobs/history/pace.ts", "turn + SPACING_MS", "turn", ["unit/history/pace"]],
   ["adapters/notify/acceptance.ts", ' && text.trim() === "ok"', "", CHANNELS],
   ["adapters/notify/aws-audience.ts", '!State?.startsWith("ENABLED") ||', "", AUDIENCE],
