@@ -5,14 +5,14 @@ import { comparePowers, type Severity, worstPowerOf } from "../events/severity.t
 import type { ListedToken } from "../history/history-entry.ts";
 import type { Addressee } from "../policy/channels.ts";
 import type { Policy } from "../policy/policy.ts";
+import { type OwnerTerms, ownerTerms } from "../report/owner-terms.ts";
 import { isUnjustified } from "../report/register-view.ts";
 import type { TokenView } from "../report/token-view.ts";
-import { suggestedJustificationEnd } from "../tokens/keep-command.ts";
 
 const MAX_TEXT_LENGTH = 300;
 
 /** A token that waits for its owner: to be justified or retired, or to be removed from where it is declared. */
-export interface OpenToken extends ListedToken {
+export interface OpenToken extends ListedToken, OwnerTerms {
   severity: Severity;
   task: "justify" | "remove";
   whyUnjustified: string | null;
@@ -23,10 +23,6 @@ export interface OpenToken extends ListedToken {
   needsReview: boolean;
   /** The policy only reports in its namespace, so a mark for retirement would not end it. */
   isOnlyReported: boolean;
-  /** What its cluster's policy means for the owner's commands. */
-  keepUntil: string;
-  reasonPattern: string | null;
-  ownerKey: string | null;
 }
 
 /** What a campaign needs to know of one cluster. */
@@ -64,9 +60,7 @@ export function addToken(tasks: ClusterTasks, token: TokenView, policy: Policy, 
     managedBy: token.managedBy,
     needsReview: token.needsReview ?? false,
     isOnlyReported: token.mode === "report",
-    keepUntil: suggestedJustificationEnd(now, policy),
-    reasonPattern: policy.reasonPattern ?? null,
-    ownerKey: policy.ownerFrom[0] ?? null,
+    ...ownerTerms(policy, now),
   });
 }
 

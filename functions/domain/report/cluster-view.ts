@@ -11,6 +11,7 @@ import { adviceFor } from "../stale/client-advice.ts";
 import { type StaleFinding, staleFactsSchema } from "../stale/finding.ts";
 import { describeStale } from "../stale/reminders.ts";
 import { blindSpotSchema, blindSpotsOf, MAX_AGE, trackingGapOf } from "./blind-spots.ts";
+import { ownerTerms, ownerTermsSchema } from "./owner-terms.ts";
 import { liveOverTimeSchema } from "./register-view.ts";
 import { tokenViewSchema } from "./token-view.ts";
 
@@ -30,6 +31,7 @@ export const clusterViewSchema = z.object({
   /** Where the policy has channels: how many live tokens none of them matches. */
   tokensWithoutChannel: z.number().optional(),
   unusedForDays: z.number().nullable(),
+  ownerTerms: ownerTermsSchema.optional(),
   /** The longest wait between two passes of a deployment, if its schedule repeats every week. */
   passIntervalMinutes: z.number().optional(),
   lastPassAt: z.string().nullable(),
@@ -72,6 +74,7 @@ export function clusterView(
     skippedKinds: judged?.policy.skippedKinds ?? [],
     tokensWithoutChannel: lastPass?.tokensWithoutChannel,
     unusedForDays: judged?.policy.unusedForDays ?? null,
+    ...(judged && { ownerTerms: ownerTerms(judged.policy, now) }),
     lastPassAt: lastPass?.at ?? null,
     watchedSince: record.watchedSince,
     previousPassAt: record.previousPassAt,

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { clusterRefSchema, namespaceName, tokenNameSchema } from "../base/names.ts";
 import { holdsToken } from "../base/redact.ts";
 import { daySchema } from "../base/time.ts";
+import { severity } from "../events/severity.ts";
 import { pauseSchema } from "../fleet/pause.ts";
 import { runViewSchema } from "../fleet/run.ts";
 import { historyEntrySchema } from "../history/history-entry.ts";
@@ -93,6 +94,7 @@ export const ROUTES = {
       state: tokenState.optional(),
       reason: tokenReason.optional(),
       disposition: disposition.optional(),
+      severity: severity.optional(),
       copied: z.enum(["true"]).optional().describe("Only the tokens of which a copy is known."),
       run,
       ...paging,

@@ -22,6 +22,7 @@ import { cleanerStep, isNear } from "../tokens/rules/kubernetes-cleaner.ts";
 import { lastRefusal } from "../tokens/rules/last-used.ts";
 import { policyOf } from "../tokens/rules/token-policy.ts";
 import { isRevocationLifted } from "../tokens/transitions.ts";
+import { ownerTerms, ownerTermsSchema } from "./owner-terms.ts";
 
 export const tokenReason = z.enum([...stepReason.options, ...heldReason.options]);
 
@@ -219,6 +220,7 @@ export const explanationSchema = z.object({
     noticeForDays: z.number(),
     deleteAfterDays: z.number().nullable(),
   }),
+  ownerTerms: ownerTermsSchema.optional(),
   /** Of every Secret that has had this name, oldest first. */
   history: z.array(historyEntrySchema),
 });
@@ -255,6 +257,7 @@ export function explanation(
       references: { read: record.context.references.status === "read", skippedKinds },
     },
     policy: { hash, mode, unusedForDays, noticeForDays, deleteAfterDays },
+    ownerTerms: ownerTerms(input.policy, input.now),
     history,
   };
 }
