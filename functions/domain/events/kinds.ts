@@ -221,7 +221,7 @@ const EVENT_KINDS = {
   gone: { urgency: "none", evidence: [] },
   "blind-ended": { urgency: "none", severity: "low", evidence: ["blindSince"] },
   closed: { urgency: "none", severity: "low", evidence: ["blindSince"] },
-  policy: { urgency: "none", severity: "low", evidence: ["settings"] },
+  policy: { urgency: "none", severity: "low", evidence: ["settings", "namespaces"] },
   unseen: { urgency: "none", severity: "low", evidence: ["since"] },
 } as const satisfies Record<string, EventKind>;
 

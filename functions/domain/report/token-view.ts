@@ -16,11 +16,11 @@ import { cause, exemptionSchema, heldReason, retirementSchema, type TokenRecord 
 import { disposition, standingOf } from "../tokens/register.ts";
 import { lastAcceptedUse, lastActivity } from "../tokens/rules/activity.ts";
 import { type Decision, decide, stepReason, tokenAction, tokenState } from "../tokens/rules/decide.ts";
-import { justificationSchema } from "../tokens/rules/exemptions.ts";
 import { type DecisionInput, isWanted, keepReason } from "../tokens/rules/keep-rules.ts";
 import { cleanerStep, isNear } from "../tokens/rules/kubernetes-cleaner.ts";
 import { lastRefusal } from "../tokens/rules/last-used.ts";
 import { policyOf } from "../tokens/rules/token-policy.ts";
+import { justificationSchema } from "../tokens/standing-schema.ts";
 import { isRevocationLifted } from "../tokens/transitions.ts";
 import { ownerTerms, ownerTermsSchema } from "./owner-terms.ts";
 

@@ -12,6 +12,7 @@ import { tokenKind } from "../policy/policy.ts";
 import { copySchema } from "./copies.ts";
 import { noticeSchema } from "./notice-schema.ts";
 import { stampFactsSchema } from "./rules/stamps.ts";
+import { notedStandingSchema } from "./standing-schema.ts";
 
 /** What was seen beside the Secret. With the Secret's facts, it is all that a decision needs. */
 const contextSchema = z.object({
@@ -143,6 +144,8 @@ export const tokenRecordSchema = z.object({
       ends: z.array(z.object({ from: z.string(), until: z.string() })).optional(),
     })
     .optional(),
+  /** Its owner, powers and justification each time that they changed, oldest first, for the evidence. */
+  standings: z.array(notedStandingSchema).optional(),
   intent: intentSchema.nullable(),
   /** Why the step that is due has not been taken. */
   held: heldSchema.nullable(),

@@ -17,7 +17,7 @@ export interface Standing {
   whyUnjustified: string | null;
 }
 
-export interface Circumstances extends DecisionInput {
+export interface Circumstances extends Pick<DecisionInput, "policy" | "now"> {
   /** The keep rules that match the token. */
   rules: Keep[];
   /** The pass that is being reported is about to deliver its notice. */

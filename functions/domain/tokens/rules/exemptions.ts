@@ -1,5 +1,5 @@
 import { isEqual } from "es-toolkit";
-import * as z from "zod";
+import type * as z from "zod";
 import { digest } from "../../base/digest.ts";
 import { qualified } from "../../base/names.ts";
 import { asDay, endOf, isDay } from "../../base/time.ts";
@@ -10,19 +10,11 @@ import { exemptEntries } from "../../policy/exempt.ts";
 import type { Policy } from "../../policy/policy.ts";
 import type { TokenRecord } from "../record.ts";
 import { addTransition } from "../record.ts";
+import type { justificationSchema } from "../standing-schema.ts";
 
 /** What the history says where a person gave no reason. It justifies nothing. */
 export const NO_REASON = "no reason given";
 
-/** Why a token is meant to stay. */
-export const justificationSchema = z.object({
-  reason: z.string().nullable(),
-  /** Known only for an exemption by `token-reaper exempt`. */
-  by: z.string().nullable(),
-  /** Null where it has no end. */
-  until: z.string().nullable(),
-  from: z.enum(["policy", "secret", "namespace", "command"]),
-});
 export type Justification = z.infer<typeof justificationSchema>;
 
 export interface Exemption extends Justification {
