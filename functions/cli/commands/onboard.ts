@@ -2,7 +2,6 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { AUDIT_FILTER_PATTERN } from "../../adapters/audit-log/filter-pattern.ts";
 import { onboardingTarget } from "../../adapters/eks/onboarding-target.ts";
 import { readPolicy } from "../../adapters/files/read-policy.ts";
-import type { GuardMode } from "../../domain/access/guard.ts";
 import { isDestination } from "../../domain/access/onboarding.ts";
 import { ClusterError, InputError } from "../../domain/base/errors.ts";
 import { parseClusterArn, UNLISTED } from "../../domain/fleet/arn.ts";
@@ -12,13 +11,12 @@ import { describeResult, onboardingScript } from "../../render/onboarding-script
 import { onboardingTerraform } from "../../render/onboarding-terraform.ts";
 import { addCommand, type TargetFlags } from "../options.ts";
 import { complain, EXIT, print } from "../terminal.ts";
-import { groupOption, guardOption } from "./rbac.ts";
+import { type GuardFlags, groupOption, guardChoice, guardOption, maxTokenOption } from "./rbac.ts";
 
-interface Flags extends TargetFlags {
+interface Flags extends TargetFlags, GuardFlags {
   apply?: boolean;
   output: "script" | "terraform";
   enforce?: boolean;
-  guard?: GuardMode;
   group: string;
   destination?: string[];
 }
@@ -65,6 +63,7 @@ export function addOnboard(program: Command): void {
         .default("script"),
     )
     .addOption(guardOption())
+    .addOption(maxTokenOption())
     .addOption(groupOption())
     .action(onboard);
 }
@@ -74,13 +73,14 @@ async function onboard(cluster: string, flags: Flags): Promise<void> {
     throw new InputError(
       "--output terraform prints what Terraform is to apply, so it cannot go with --apply",
     );
+  const guard = guardChoice(flags);
   const policyFile = flags.policy === undefined ? null : readPolicy(flags.policy);
   const target = await onboardingTarget(cluster, flags.accessRole);
   try {
     const plan = await planOnboarding(target, {
       policyFile,
       enforce: flags.enforce ?? false,
-      guard: flags.guard,
+      guard,
       group: flags.group,
       destinations: flags.destination ?? [],
       filterPattern: AUDIT_FILTER_PATTERN,

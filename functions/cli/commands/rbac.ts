@@ -1,9 +1,16 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { isEqual } from "es-toolkit";
 import { readPolicy } from "../../adapters/files/read-policy.ts";
-import { GUARD_MODES, type GuardMode } from "../../domain/access/guard.ts";
+import {
+  DEFAULT_TOKEN_HOURS,
+  GUARD_MODES,
+  type GuardChoice,
+  type GuardMode,
+  guardFor,
+} from "../../domain/access/guard.ts";
 import { DEFAULT_GROUP, installationFor, needsNamespaces } from "../../domain/access/rights.ts";
 import { InputError } from "../../domain/base/errors.ts";
+import { period } from "../../domain/policy/file-schema.ts";
 import { mergePolicy } from "../../domain/policy/merge.ts";
 import { enforcesAnywhere } from "../../domain/policy/namespaces.ts";
 import { hasUndecidedOverride, policyFor } from "../../domain/policy/overrides.ts";
@@ -13,18 +20,41 @@ import { addCommand, type TargetFlags } from "../options.ts";
 import { complain, print } from "../terminal.ts";
 import { Targets } from "../wiring/targets.ts";
 
-interface Flags extends TargetFlags {
+export interface GuardFlags {
+  guard?: GuardMode;
+  maxTokenDuration?: number;
+}
+
+interface Flags extends TargetFlags, GuardFlags {
   enforce?: boolean;
   group: string;
   admissionPolicy: boolean;
-  guard?: GuardMode;
 }
 
 export function guardOption(): Option {
   return new Option(
     "--guard <mode>",
-    "add an admission policy under which a new token Secret needs a reason and an end (default: leave any as it is)",
+    "add an admission policy against long-lived tokens, and token Secrets with no reason or no end (default: leave any as it is)",
   ).choices(GUARD_MODES);
+}
+
+/** Kubernetes' own controllers ask for an hour, which is the least that this takes. */
+export function maxTokenOption(): Option {
+  return new Option(
+    "--max-token-duration <period>",
+    `with --guard, the longest life that kubectl create token may ask for (default: ${DEFAULT_TOKEN_HOURS}h)`,
+  ).argParser((text: string) => {
+    const { data, error } = period(1, 1).safeParse(text);
+    if (error)
+      throw new InvalidArgumentError("Expected whole hours or days, from 1h to 36500d, such as 48h or 7d.");
+    return data;
+  });
+}
+
+export function guardChoice({ guard, maxTokenDuration }: GuardFlags): GuardChoice | undefined {
+  if (guard) return { mode: guard, tokenHours: maxTokenDuration ?? DEFAULT_TOKEN_HOURS };
+  if (maxTokenDuration === undefined) return undefined;
+  throw new InputError("--max-token-duration is a limit of the guard; add --guard warn or --guard deny");
 }
 
 export function groupOption(): Option {
@@ -53,9 +83,11 @@ export function addRbac(program: Command): void {
     .option("--enforce", "add the identities that write, and the admission policy that confines them")
     .option("--no-admission-policy", "leave the admission policy out, for Kubernetes 1.29")
     .addOption(guardOption())
+    .addOption(maxTokenOption())
     .addOption(groupOption())
     .action(async (flags: Flags) => {
-      const { enforce = false, group, admissionPolicy, guard } = flags;
+      const { enforce = false, group, admissionPolicy } = flags;
+      const guard = guardChoice(flags);
       if (guard && !admissionPolicy)
         throw new InputError("--guard is an admission policy, so it cannot go with --no-admission-policy");
       const { policy, namespaces } = await policyInCluster(flags);
@@ -63,7 +95,7 @@ export function addRbac(program: Command): void {
         manifestsYaml(
           rbacManifests({
             ...installationFor(policy, { enforce, group, admissionPolicy, namespaces }),
-            guard,
+            guard: guard && guardFor(guard, policy),
           }),
         ),
       );
@@ -81,7 +113,8 @@ async function policyInCluster(flags: Flags): Promise<{ policy: Policy; namespac
     ...(file.overrides ?? []).filter(({ match }) => isEqual(Object.keys(match), ["namespace"])),
   );
   const overrides = (file.overrides ?? []).filter(
-    ({ impersonate, stale, references }) => references ?? (flags.enforce && (impersonate ?? stale)),
+    ({ impersonate, stale, references, justifyFor }) =>
+      references || (flags.guard && justifyFor) || (flags.enforce && (impersonate ?? stale)),
   );
   if (overrides.length === 0 && !(flags.enforce && needsNamespaces(base)))
     return { policy: base, namespaces: null };

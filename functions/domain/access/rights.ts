@@ -7,7 +7,7 @@ import { TRACKING_CONFIG_MAP } from "../kubernetes/token-secret.ts";
 import { WORKLOAD_KINDS } from "../kubernetes/workload.ts";
 import { tenantFor } from "../policy/merge.ts";
 import type { Policy } from "../policy/policy.ts";
-import { GUARD_NAME, type GuardMode } from "./guard.ts";
+import { GUARD_NAME, type Guard } from "./guard.ts";
 import type { Identity } from "./identities.ts";
 
 export const DEFAULT_GROUP = "token-reaper";
@@ -130,7 +130,7 @@ export interface Installation {
   admissionPolicy: boolean;
   listsCustomKinds: boolean;
   /** Without it the manifests do not mention the guard, so one that is installed stays as it is. */
-  guard?: GuardMode | undefined;
+  guard?: Guard | undefined;
 }
 
 /** Whether the policy names tenants by pattern, so that the cluster's namespaces must be listed. */

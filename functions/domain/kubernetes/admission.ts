@@ -1,5 +1,5 @@
 import type { Day } from "../base/time.ts";
-import { INVALID_SINCE_LABEL, LAST_USED_LABEL, type Labels } from "./token-secret.ts";
+import { INVALID_SINCE_LABEL, KEEP_UNTIL_ANNOTATION, LAST_USED_LABEL, type Labels } from "./token-secret.ts";
 
 export const ADMISSION_GROUP = "admissionregistration.k8s.io";
 
@@ -21,6 +21,11 @@ export const ADMISSION_KINDS = [
 
 /** A match condition that the API server's own requests never meet. */
 export const IS_ACCOUNT = "request.userInfo.username.matches('^system:serviceaccount:[^:]+:[^:]+$')";
+
+/** A match condition that no stamp meets, since a stamp changes only a label. */
+export const CHANGES_KEEP_UNTIL = `request.operation == 'CREATE' || ${["object", "oldObject"]
+  .map((one) => `${one}.metadata.?annotations[?'${KEEP_UNTIL_ANNOTATION}']`)
+  .join(" != ")}`;
 
 /** One term of a label selector. */
 export interface Requirement {

@@ -8,7 +8,7 @@ import type { Policy } from "../policy/policy.ts";
 export const REASON_PLACEHOLDER = "TEXT";
 
 /** Long enough to move the client to another credential, or to give the token a reason of its own. */
-const KEEP_DAYS = 30;
+export const KEEP_DAYS = 30;
 
 /** The end of an exemption that we suggest. A date that is left to fill in would exempt for ever if it were not. */
 export function suggestedEnd(now: number): Day {
@@ -30,11 +30,10 @@ export function reasonForSuccessor(token: TokenName): string {
   return `replaces ${qualified(token)} for a client that needs a token Secret`;
 }
 
-const OUR_OWN = [
-  /^(text|reason|why)$/i,
-  /^Deleted, and brought back with token-reaper restore on [-\d]+$/,
-  /^replaces \S+ for a client that needs a token Secret$/,
-];
+export const PLACEHOLDER_REASON = /^(text|reason|why)$/i;
+export const RESTORE_REASON = /^Deleted, and brought back with token-reaper restore on [-\d]+$/;
+
+const OUR_OWN = [PLACEHOLDER_REASON, RESTORE_REASON, /^replaces \S+ for a client that needs a token Secret$/];
 
 export function isOurOwnReason(reason: string): boolean {
   return OUR_OWN.some((words) => words.test(reason));

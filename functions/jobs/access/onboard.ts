@@ -1,4 +1,4 @@
-import type { GuardMode } from "../../domain/access/guard.ts";
+import { type GuardChoice, guardFor } from "../../domain/access/guard.ts";
 import {
   type AccessStep,
   accessStep,
@@ -21,7 +21,7 @@ export interface OnboardingRequest {
   /** Null where none was given. */
   policyFile: PolicyFile | null;
   enforce: boolean;
-  guard?: GuardMode | undefined;
+  guard?: GuardChoice | undefined;
   group: string;
   destinations: string[];
   filterPattern: string;
@@ -48,9 +48,9 @@ export async function planOnboarding(
     const installation = installationFor(policy, { enforce, group, admissionPolicy, namespaces });
     return {
       step: !enforce ? "read" : policyFile ? "enforce" : "enforce-without-policy",
-      guard,
+      guard: guard?.mode,
       tenantNamespaces: installation.tenants.map(({ namespace }) => namespace),
-      manifests: request.manifestsOf({ ...installation, guard }),
+      manifests: request.manifestsOf({ ...installation, guard: guard && guardFor(guard, policy) }),
     };
   };
   return {

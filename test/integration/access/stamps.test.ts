@@ -290,7 +290,7 @@ test("our own policy allows the last-used label only in a dry run", async () => 
 test("a policy that only bears our name is not taken for ours", async () => {
   await plant(["free/idle"]);
   await plane.patch(`/apis/${API}/validatingadmissionpolicies/token-reaper-guard`, {
-    spec: { matchConstraints: { resourceRules: [UPDATES] } },
+    spec: { matchConditions: null },
   });
   await plane.patch(`/apis/${API}/validatingadmissionpolicybindings/token-reaper-guard`, {
     spec: { validationActions: ["Deny"] },

@@ -46,6 +46,15 @@ test("--group names the one group that is bound, and is never one of Kubernetes'
   expect(await printed("", "--group", "system:authenticated")).toMatchObject({ code: 2, stdout: "" });
 });
 
+test.each([
+  ["justifyFor: 90d", 90],
+  ["justifyFor: 7d", 30],
+])("under %s the guard allows %i days, so that restore's manifest always passes", async (policy, days) => {
+  expect((await printed(policy, "--guard", "deny")).stdout).toContain(
+    `name: keepDays\n      expression: "${days}"`,
+  );
+});
+
 test("--no-admission-policy says what is lost", async () => {
   const { namesOf, stderr } = await printed("", "--enforce", "--no-admission-policy");
   expect(namesOf("ValidatingAdmissionPolicy")).toEqual([]);
@@ -53,6 +62,8 @@ test("--no-admission-policy says what is lost", async () => {
 });
 
 test.each([
+  [["--max-token-duration", "7d"], "add --guard warn"],
+  [["--guard", "deny", "--max-token-duration", "30m"], "whole hours or days, from 1h"],
   [["--guard", "block"], "warn, deny"],
   [["--guard", "deny", "--no-admission-policy"], "--guard is an admission policy"],
 ])("rbac %j prints nothing, and says why", async (args, cause) => {

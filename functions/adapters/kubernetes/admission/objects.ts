@@ -2,7 +2,7 @@ import * as z from "zod";
 import { digest } from "../../../domain/base/digest.ts";
 import { type Day, later } from "../../../domain/base/time.ts";
 import type { AdmissionRule, Requirement, SecretMatch } from "../../../domain/kubernetes/admission.ts";
-import { IS_ACCOUNT } from "../../../domain/kubernetes/admission.ts";
+import { CHANGES_KEEP_UNTIL, IS_ACCOUNT } from "../../../domain/kubernetes/admission.ts";
 
 const list = <T extends z.ZodType>(item: T) =>
   z
@@ -132,13 +132,14 @@ function variesBy(expressions: string): AdmissionRule["variesBy"] {
 
 /**
  * Null where the policy cannot stop a stamp. Our own two are known by what they say and not by their names: one has
- * a condition that only ServiceAccounts meet, and the guard looks only at creation.
+ * a condition that only ServiceAccounts meet, and the guard has one that no change of a label meets.
  */
 export function policyRule(kind: string, policy: AdmissionPolicy, binding: Binding): AdmissionRule | null {
   const { matchConstraints, matchConditions, paramKind, ...logic } = policy.spec;
   const { matchResources, validationActions } = binding.spec;
-  if (matchConditions.some(({ expression }) => expression === IS_ACCOUNT || ONLY_ACCOUNTS.test(expression)))
-    return null;
+  const sparesStamps = ({ expression }: { expression: string }): boolean =>
+    [IS_ACCOUNT, CHANGES_KEEP_UNTIL].includes(expression) || ONLY_ACCOUNTS.test(expression);
+  if (matchConditions.some(sparesStamps)) return null;
   // A parameter that is missing denies the request, even under a binding that only warns.
   if (validationActions && !validationActions.includes("Deny") && !paramKind) return null;
   const matches = [matchConstraints, matchResources].flatMap((match) => (match ? [secretMatch(match)] : []));
