@@ -5,6 +5,7 @@ import { ClusterError, orClusterError } from "../../domain/base/errors.ts";
 import { ID_BY_ADDRESS } from "../../domain/kubernetes/cluster.ts";
 import {
   INVALID_SINCE_LABEL,
+  LABEL_WRITER,
   LAST_USED_LABEL,
   TOKEN_SECRET_TYPE,
   TRACKING_CONFIG_MAP,
@@ -120,7 +121,7 @@ export function connect(
       const { uid, resourceVersion } = secret;
       const body = { metadata: { uid, resourceVersion, labels: { [INVALID_SINCE_LABEL]: label } } };
       const headers = { Accept: METADATA, "Content-Type": "application/merge-patch+json" };
-      const path = `${apiPath("secrets", secret)}?fieldManager=token-reaper`;
+      const path = `${apiPath("secrets", secret)}?fieldManager=${LABEL_WRITER}`;
       return write(writer(invalidator, secret.namespace), { method: "PATCH", path, headers, body }, inTime);
     },
 

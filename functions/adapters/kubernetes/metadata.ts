@@ -7,9 +7,12 @@ import {
   INVALID_SINCE_LABEL,
   KEEP_REASON_ANNOTATION,
   KEEP_UNTIL_ANNOTATION,
+  LABEL_WRITER,
   LAST_USED_LABEL,
   type Labels,
+  MAX_ANNOTATION_LENGTH,
   type Namespace,
+  RETIRE_ANNOTATION,
   type ServiceAccount,
   type TokenSecret,
 } from "../../domain/kubernetes/token-secret.ts";
@@ -25,7 +28,6 @@ import {
 const NO_LABELS: Labels = {};
 /** The field managers that Kubernetes' token controller has written as. The last stands for any writer before 1.18. */
 const TOKEN_CONTROLLERS = ["kube-controller-manager", "k3s", "before-first-apply"];
-const MAX_ANNOTATION_LENGTH = 253;
 
 const annotation = z
   .string()
@@ -41,6 +43,7 @@ const annotationsSchema = z.object({
   [ACCOUNT_UID_ANNOTATION]: annotation,
   [KEEP_UNTIL_ANNOTATION]: annotation,
   [KEEP_REASON_ANNOTATION]: annotation,
+  [RETIRE_ANNOTATION]: annotation,
   [HELM_RELEASE_ANNOTATION]: annotation,
   [ARGO_TRACKING_ANNOTATION]: annotation,
   [APPLIED_FOR_KIND_ANNOTATION]: annotation,
@@ -71,8 +74,9 @@ const objectSchema = z.object({ metadata: metadataSchema });
 const fieldManagerSchema = z.object({
   manager: z.string().default(""),
   operation: z.string().optional(),
-  fieldsV1: z.object({ "f:type": z.unknown().optional() }).nullish(),
+  fieldsV1: z.object({ "f:type": z.unknown().optional(), "f:metadata": z.unknown().optional() }).nullish(),
 });
+const labelFieldSchema = z.object({ "f:labels": z.object({ [`f:${INVALID_SINCE_LABEL}`]: z.object({}) }) });
 const secretSchema = z.object({
   metadata: metadataSchema.extend({
     generateName: z.string().nullish(),
@@ -128,12 +132,17 @@ export function toTokenSecret(item: unknown, ownerKeys: readonly string[]): Toke
   const isLookalike =
     hasGeneratedName(name, annotations?.[ACCOUNT_NAME_ANNOTATION]) &&
     (Boolean(metadata.generateName) || (creator !== undefined && !TOKEN_CONTROLLERS.includes(creator)));
+  const isLabelledByReaper = metadata.managedFields?.some(
+    ({ manager, fieldsV1 }) =>
+      manager === LABEL_WRITER && labelFieldSchema.safeParse(fieldsV1?.["f:metadata"]).success,
+  );
   return {
     namespace,
     name,
     uid,
     resourceVersion,
     ...(creator && { createdBy: creator }),
+    ...(isLabelledByReaper && { isLabelledByReaper }),
     ...labelsOf(Object.keys(others).length > 0 ? others : NO_LABELS, item, ownerKeys),
     facts: {
       createdAt: metadata.creationTimestamp,
@@ -146,6 +155,7 @@ export function toTokenSecret(item: unknown, ownerKeys: readonly string[]): Toke
       }),
       keepUntil: annotations?.[KEEP_UNTIL_ANNOTATION] ?? null,
       ...(annotations?.[KEEP_REASON_ANNOTATION] && { keepReason: annotations[KEEP_REASON_ANNOTATION] }),
+      ...(annotations?.[RETIRE_ANNOTATION] !== undefined && { retire: annotations[RETIRE_ANNOTATION] }),
       ...(isLookalike && { isLookalike }),
       manager: managerOf({
         labels: others,

@@ -7,6 +7,10 @@ export const INVALID_SINCE_LABEL = "kubernetes.io/legacy-token-invalid-since";
 export const KEEP_UNTIL_ANNOTATION = "token-reaper/keep-until";
 export const KEEP_REASON_ANNOTATION = "token-reaper/keep-reason";
 export const RETIRE_ANNOTATION = "token-reaper/retire";
+/** The rest of a longer annotation is not read. */
+export const MAX_ANNOTATION_LENGTH = 253;
+/** The field manager of our writes to a Secret. */
+export const LABEL_WRITER = "token-reaper";
 export const ACCOUNT_NAME_ANNOTATION = "kubernetes.io/service-account.name";
 export const ACCOUNT_UID_ANNOTATION = "kubernetes.io/service-account.uid";
 export const TOKEN_SECRET_TYPE = "kubernetes.io/service-account-token";
@@ -27,6 +31,8 @@ export const secretFactsSchema = z.object({
   serviceAccountUid: z.string().optional(),
   keepUntil: z.string().nullable(),
   keepReason: z.string().optional(),
+  /** The annotation as written, which may not ask for a retirement. */
+  retire: z.string().optional(),
   /** What would create the Secret again, such as "Helm release ci/runner". */
   manager: z.string().nullable(),
   /** Set where it is named as Kubernetes named its own tokens, but its metadata shows that something else made it. */
@@ -45,6 +51,8 @@ export interface TokenSecret {
   ownLabels?: Labels;
   /** The field manager that created it, where the server has recorded one. */
   createdBy?: string;
+  /** The server has recorded that token-reaper, with whatever state, wrote its invalid-since label. */
+  isLabelledByReaper?: true;
   facts: SecretFacts;
 }
 

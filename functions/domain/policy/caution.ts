@@ -1,4 +1,5 @@
 import { omitBy } from "es-toolkit";
+import { isAtLeast } from "../events/severity.ts";
 import type { Layer, Merged } from "./merge.ts";
 import type { NamespaceSettings } from "./policy.ts";
 
@@ -16,6 +17,18 @@ export function keepsLonger(settings: Partial<NamespaceSettings>, policy: Namesp
     forEver(other.deleteAfterDays) > forEver(policy.deleteAfterDays) ||
     policy.kinds.some((kind) => !other.kinds.includes(kind))
   );
+}
+
+/** Nobody can tell which of two patterns asks for more, so the one in force stays. */
+function stricterPart(
+  { reasonPattern, reviewFrom = "never" }: NonNullable<Layer["justify"]>,
+  policy: Merged,
+): Layer["justify"] {
+  const reviewsMore = reviewFrom !== "never" && isAtLeast(policy.reviewFrom ?? "critical", reviewFrom);
+  return {
+    reasonPattern: policy.reasonPattern ?? reasonPattern,
+    reviewFrom: reviewsMore ? reviewFrom : undefined,
+  };
 }
 
 /** The part of an override that is at least as careful as the policy that it goes on top of. */
@@ -36,6 +49,7 @@ export function protectivePart(layer: Layer, policy: Merged): Layer {
       evictionsPerDay: least("evictionsPerDay"),
     },
     onLockout: layer.onLockout === "restore" ? "restore" : undefined,
+    justify: stricterPart(layer.justify ?? {}, policy),
     exempt: layer.exempt,
     impersonate: layer.impersonate,
     references: layer.references?.skip && {

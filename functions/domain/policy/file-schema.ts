@@ -3,6 +3,7 @@ import * as z from "zod";
 import { objectName, REGION_NAME } from "../base/names.ts";
 import { daySchema } from "../base/time.ts";
 import { figure } from "../base/wording.ts";
+import { severity } from "../events/severity.ts";
 import { ROUTE_KEYS, routeProblem } from "./channels.ts";
 import {
   clusterPattern,
@@ -14,6 +15,7 @@ import {
   regionPattern,
   word,
 } from "./patterns.ts";
+import { reasonPattern } from "./reason-pattern.ts";
 
 const HOURS_IN = new Map([
   ["h", 1],
@@ -67,6 +69,10 @@ function list<T>(item: z.ZodType<T>, example: string): z.ZodType<T[]> {
 }
 
 const text = z.string("expected text; put it in quotes").trim().min(1, "expected text, found none");
+const owner = z
+  .string("expected one owner's name; put it in quotes")
+  .trim()
+  .regex(/^[^*?,\n]{1,100}$/, "expected one owner's name, of 100 characters at most");
 const day = z.string("expected a date such as 2027-06-30").pipe(daySchema);
 const count = z.preprocess(
   (value) => (typeof value === "string" && /^\d+$/.test(value) ? Number(value) : value),
@@ -117,6 +123,10 @@ const settings = {
   noticeFor: period(24, 0).optional(),
   deleteAfter: periodOrNever(24).optional(),
   justifyFor: period(24, 1).optional(),
+  justify: mapping({
+    reasonPattern: reasonPattern.optional(),
+    reviewFrom: word([...severity.options, "never"]).optional(),
+  }).nullish(),
   kinds: list(word(["auto-generated", "manual"]), "[auto-generated, manual]").optional(),
   budget: mapping({
     invalidationsPerDay: count.optional(),
@@ -130,6 +140,7 @@ const settings = {
     checked: list(text, "[ValidatingAdmissionPolicy/require-team]").optional(),
   }).nullish(),
   ownerFrom: list(text, "[team]").optional(),
+  owners: z.record(namespacePattern, owner, 'expected namespace patterns: { "kube-*": platform }').nullish(),
   impersonate: z
     .record(namespacePattern, objectName, 'expected namespace patterns: { "team-*": janitor }')
     .nullish(),

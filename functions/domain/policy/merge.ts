@@ -29,6 +29,7 @@ export function merge(base: Merged, next: Layer): Merged {
   const settings = namespaceSettingsOf(next);
   const patterns = next.match?.namespace;
   if (patterns) return { ...base, namespaces: [...(base.namespaces ?? []), { patterns, settings }] };
+  const reviewFrom = next.justify?.reviewFrom ?? base.reviewFrom;
   return {
     ...base,
     ...settings,
@@ -38,6 +39,9 @@ export function merge(base: Merged, next: Layer): Merged {
       settings: omitBy(one.settings, (_, key) => key in settings),
     })),
     justifyForDays: next.justifyFor ?? base.justifyForDays,
+    reasonPattern: next.justify?.reasonPattern ?? base.reasonPattern,
+    reviewFrom: reviewFrom === "never" ? undefined : reviewFrom,
+    owners: next.owners ? { ...base.owners, ...next.owners } : base.owners,
     skippedKinds: next.references?.skip ?? base.skippedKinds,
     checkedAdmission: next.admission?.checked ?? base.checkedAdmission,
     budget: { ...base.budget, ...next.budget },
@@ -90,10 +94,15 @@ export function contradictionIn(policy: Policy): { keys: string[]; message: stri
   return null;
 }
 
-/** The ServiceAccount to write as in a namespace. Its own name wins over a pattern, then the longest pattern. */
+/** The ServiceAccount to write as in a namespace. */
 export function tenantFor(impersonate: Policy["impersonate"], namespace: string): string | null {
+  return bestMatch(impersonate, namespace);
+}
+
+/** A namespace's own name wins over a pattern, then the longest pattern. */
+export function bestMatch(byPattern: Record<string, string>, namespace: string): string | null {
   const rank = (glob: string): number => (glob === namespace ? Number.MAX_SAFE_INTEGER : glob.length);
-  const [best] = Object.entries(impersonate)
+  const [best] = Object.entries(byPattern)
     .filter(([glob]) => matchesGlob(glob, namespace))
     .sort(([a], [b]) => rank(b) - rank(a));
   return best?.[1] ?? null;

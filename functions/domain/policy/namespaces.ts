@@ -1,5 +1,6 @@
 import { matchesAny, nearlyMatches } from "../base/glob.ts";
 import { keepsLonger } from "./caution.ts";
+import { bestMatch } from "./merge.ts";
 import type { Policy } from "./policy.ts";
 
 const resolved = new WeakMap<Policy, Map<string, Policy>>();
@@ -33,6 +34,11 @@ export function nearMissIn(policy: Policy, namespace: string): string | undefine
     .filter(({ patterns, settings }) => !matchesAny(patterns, namespace) && keepsLonger(settings, here))
     .flatMap(({ patterns }) => patterns)
     .find((pattern) => nearlyMatches(pattern, namespace));
+}
+
+/** The owner of whatever has no label for one in this namespace. */
+export function ownerIn({ owners }: Policy, namespace: string): string | null {
+  return owners ? bestMatch(owners, namespace) : null;
 }
 
 export function enforcesAnywhere({ mode, namespaces = [] }: Pick<Policy, "mode" | "namespaces">): boolean {

@@ -40,6 +40,7 @@ function contentsOf(document: Document, fileName: string): unknown {
 function describeSyntax({ code, message }: YAMLError): string {
   if (code === "DUPLICATE_KEY") return "this key appears twice; keep one";
   if (code === "MULTIPLE_DOCS") return "a policy is one YAML document; remove this ---";
+  if (code === "BAD_DQ_ESCAPE") return "YAML reads a backslash in double quotes itself; use single quotes";
   if (code === "BAD_ALIAS") return 'YAML reads a bare * as an alias; write "*" in quotes';
   return `not valid YAML: ${message}`;
 }

@@ -31,6 +31,8 @@ export const policySchema = z.object({
     }),
   ),
   ownerFrom: z.array(z.string()),
+  /** For namespace patterns, the owner of what has no label for one. */
+  owners: z.record(z.string(), z.string()).optional(),
   impersonate: z.record(z.string(), z.string()),
   audit: z.enum(["auto", "push", "off"]),
   /** Read it through `assumedTokenAge`, since the default depends on the cluster. */

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { distinctSorted } from "../base/collections.ts";
 import { clusterRefSchema, qualified, refOf } from "../base/names.ts";
 import { dayOf, daysBetween } from "../base/time.ts";
-import { someOf } from "../base/wording.ts";
+import { count, someOf } from "../base/wording.ts";
 import type { ClusterRecord } from "../fleet/cluster-record.ts";
 import { departureOf } from "../fleet/departure.ts";
 import { describePause, type Pause } from "../fleet/pause.ts";
@@ -13,10 +13,12 @@ import type { PolicyFile } from "../policy/file-schema.ts";
 import { resolvePolicy } from "../policy/overrides.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Fate, fateOf, fateSchema, forecast, keptFate } from "../tokens/forecast.ts";
+import { faultOf } from "../tokens/justification.ts";
 import { mayBeOursToRestore } from "../tokens/label.ts";
 import { noticeChannels } from "../tokens/notice.ts";
 import type { TokenRecord } from "../tokens/record.ts";
 import { lastActivity } from "../tokens/rules/activity.ts";
+import { exemptionsOf } from "../tokens/rules/exemptions.ts";
 import type { DecisionInput } from "../tokens/rules/keep-rules.ts";
 import { withoutDoubt, withStamps } from "../tokens/rules/stamps.ts";
 
@@ -112,7 +114,10 @@ export function planCluster(planned: Planned, file: PolicyFile, now: number): Cl
   const owners = distinctSorted(unreached.map(({ context }) => context.owner ?? ""));
   return {
     ...plan,
-    notes: [...plan.notes, ...(isInDraft ? notesOn(planned, judged.policy, policy) : leavingNotes(tokens))],
+    notes: [
+      ...plan.notes,
+      ...(isInDraft ? notesOn(planned, judged.policy, policy, now) : leavingNotes(tokens)),
+    ],
     ownersWithoutChannel: owners.map((owner) => owner || null),
     tokensInUse: tokens.length - idle.length,
     tokens: sortBy(changed, [
@@ -140,13 +145,22 @@ function asKnownUnder(token: TokenRecord, inForce: Policy, draft: Policy): Token
   return { ...token, context: { ...context, references: { status: "not-needed" } } };
 }
 
-function notesOn({ record, pause }: Planned, inForce: Policy, draft: Policy): string[] {
+function notesOn({ record, tokens, pause }: Planned, inForce: Policy, draft: Policy, now: number): string[] {
+  const isJustified = (token: TokenRecord, policy: Policy): boolean =>
+    exemptionsOf(token, policy, now).some((one) => faultOf(one, token, policy, now) === null);
+  const lapsing = tokens.filter(
+    (token) => token.invalidation === null && isJustified(token, inForce) && !isJustified(token, draft),
+  );
   return [
     pause && `the dates hold only if it is resumed today; it was ${describePause(pause)}`,
     record.blindSince &&
       `it has been blind since ${record.blindSince.slice(0, 10)}, and no step is taken until it can be read`,
     !isEqual(inForce.ownerFrom, draft.ownerFrom) &&
       "the owners under the draft's ownerFrom are unknown, so these are today's",
+    !isEqual(inForce.owners ?? {}, draft.owners ?? {}) &&
+      "the draft changes owners, which counts from the next pass, so these are today's owners",
+    lapsing.length > 0 &&
+      `${count(lapsing.length, "token")} would no longer be justified: ${someOf(lapsing.map(qualified), 3)}`,
     inForce.audit === "off" && draft.audit !== "off" && "the uses that the audit log would show are unknown",
   ].filter((note) => typeof note === "string");
 }

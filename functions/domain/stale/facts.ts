@@ -2,6 +2,7 @@ import type { Sighting } from "../audit/sighting.ts";
 import { distinctSorted } from "../base/collections.ts";
 import { HOUR, instant, later } from "../base/time.ts";
 import { ownerOf } from "../kubernetes/token-secret.ts";
+import { ownerIn } from "../policy/namespaces.ts";
 import { type Policy, spellHours } from "../policy/policy.ts";
 import type { StaleFacts } from "./finding.ts";
 import { hoursSeen, type TokenAge, UPGRADE_WARNING } from "./token-age.ts";
@@ -20,7 +21,13 @@ export function staleFacts(
   { flagged, pods }: StaleWorkload,
   sightings: Sighting[],
   before: StaleFacts | undefined,
-  { index, policy, age, now }: { index: NamespaceIndex; policy: Policy; age: TokenAge; now: number },
+  {
+    namespace,
+    index,
+    policy,
+    age,
+    now,
+  }: { namespace: string; index: NamespaceIndex; policy: Policy; age: TokenAge; now: number },
 ): StaleFacts {
   const [first] = flagged;
   const client = first?.sighting ?? before ?? sightings[0];
@@ -34,7 +41,8 @@ export function staleFacts(
     serviceAccount: client?.serviceAccount ?? "",
     owner:
       ownerOf(policy.ownerFrom, [shown?.pod.labels, account?.labels, index.namespace?.labels]) ??
-      (shown ? null : (before?.owner ?? null)),
+      (shown ? null : before?.owner) ??
+      ownerIn(policy, namespace),
     pods: names.slice(0, MAX_PODS),
     podCount: names.length,
     images: shown?.pod.images ?? before?.images ?? [],

@@ -8,6 +8,7 @@ import {
   type ServiceAccount,
   type TokenSecret,
 } from "../kubernetes/token-secret.ts";
+import { ownerIn } from "../policy/namespaces.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { TokenContext } from "./record.ts";
 import { carriedStamps, withStamps } from "./rules/stamps.ts";
@@ -50,7 +51,8 @@ export function contextOf(
     account: !isKnown ? "unknown" : account ? "present" : "missing",
     kind: isKnown ? kind : (before?.kind ?? kind),
     ...(listedAt > 0 && { listedAt }),
-    owner: owner ?? (failure ? (before?.owner ?? null) : null),
+    // What could not be read may hold a label, which would win over the policy.
+    owner: owner ?? (failure ? (before?.owner ?? null) : ownerIn(policy, secret.namespace)),
     ...(found.namespace instanceof ClusterError
       ? keepOf({ keepUntil: before?.namespaceKeepUntil ?? null, keepReason: before?.namespaceKeepReason })
       : keepOf(namespace)),

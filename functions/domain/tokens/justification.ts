@@ -3,11 +3,12 @@ import { isPattern } from "../base/glob.ts";
 import { DAY, dayOf, endOf, instant } from "../base/time.ts";
 import { isAtLeast, tokenSeverity, worstPowerOf } from "../events/severity.ts";
 import { type Power, powerRank } from "../kubernetes/rbac.ts";
-import type { Namespace } from "../kubernetes/token-secret.ts";
+import { MAX_ANNOTATION_LENGTH, type Namespace } from "../kubernetes/token-secret.ts";
 import { DEFAULT_JUSTIFY_DAYS, type Policy } from "../policy/policy.ts";
+import { matchesReason } from "../policy/reason-pattern.ts";
 import { isOurOwnReason } from "./keep-command.ts";
 import type { TokenContext, TokenRecord } from "./record.ts";
-import { type Exemption, exemptionKey, exemptionsOf } from "./rules/exemptions.ts";
+import { type Exemption, exemptionKey, exemptionsOf, isApiCaller } from "./rules/exemptions.ts";
 
 type Powers = Pick<TokenContext, "powers" | "powersUnknown">;
 
@@ -23,12 +24,25 @@ export function faultOf(
   policy: Policy,
   now: number,
 ): string | null {
-  const { reason, until, end, key, matchesAll } = exemption;
+  const { reason, until, end, key, matchesAll, from, by } = exemption;
+  const { reasonPattern } = policy;
   const days = policy.justifyForDays ?? DEFAULT_JUSTIFY_DAYS;
   const { isOlder, powers } = record.exemptedAs?.find((one) => one.key === key) ?? {};
   const [worst] = record.context.powers;
+  // This comes first, since no other reason or date would mend it.
+  if (from !== "policy" && !isApiCaller(by) && needsReview(record.context, policy)) {
+    const token = record.context.powersUnknown
+      ? "a token whose powers are unknown"
+      : `a token of ${tokenSeverity(worstPowerOf(record.context))} severity`;
+    return `keeps it, but ${token} is justified only in the policy file or through the API`;
+  }
   if (reason === null) return "gives no reason";
   if (isOurOwnReason(reason)) return "has token-reaper's own words in place of a reason";
+  if (reasonPattern !== undefined && !matchesReason(reasonPattern, reason)) {
+    const mayBeCut =
+      (from === "secret" || from === "namespace") && reason.length >= MAX_ANNOTATION_LENGTH - 1;
+    return `has a reason that does not match ${reasonPattern}${mayBeCut ? ` in its first ${MAX_ANNOTATION_LENGTH} characters` : ""}`;
+  }
   if (until === null) return "has no end date";
   if (end > endOf(dayOf(now)) + days * DAY) return `ends more than ${days} days from now`;
   if (matchesAll) return "matches every token";

@@ -3,7 +3,7 @@ import { dayOf, earlier } from "../base/time.ts";
 import type { Actor } from "../history/transition.ts";
 import { CLIENT, UNKNOWN } from "../history/transition.ts";
 import { honoursInvalidation } from "../kubernetes/cluster.ts";
-import { labelDay, saysRevoked } from "../kubernetes/token-secret.ts";
+import { labelDay, saysRevoked, type TokenSecret } from "../kubernetes/token-secret.ts";
 import { policyIn } from "../policy/namespaces.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { TokenRecord } from "./record.ts";
@@ -17,7 +17,7 @@ import { restored, revoked } from "./transitions.ts";
 export function followLabel(
   record: TokenRecord,
   before: TokenRecord,
-  { facts, policy }: Pick<DecisionInput, "facts" | "policy">,
+  { facts, policy, live }: Pick<DecisionInput, "facts" | "policy"> & { live: TokenSecret },
   actor: Actor,
 ): TokenRecord {
   const {
@@ -63,7 +63,9 @@ export function followLabel(
     { ...record, invalidation: adopted },
     someone,
     "adoption",
-    "invalidated by Kubernetes' cleaner or by a person",
+    live.isLabelledByReaper
+      ? "invalidated by token-reaper, in a run with another state"
+      : "invalidated by Kubernetes' cleaner, a person or another tool",
   );
 }
 

@@ -9,6 +9,7 @@ import { settle } from "./intent.ts";
 import { alertOnRefusal, followLabel } from "./label.ts";
 import { voidNoticeIfActive } from "./notice.ts";
 import type { TokenContext, TokenRecord } from "./record.ts";
+import { followRetireAnnotation } from "./retirement.ts";
 import { followAnnotations } from "./rules/exemptions.ts";
 
 /** The first record of a UID. `namesakes` holds the records of earlier Secrets with the same name. */
@@ -71,7 +72,8 @@ export function observe(
     closed: false,
     deleted: settled.deleted && live.facts.terminating,
   };
-  const labelled = followLabel(followAnnotations(seen, actor), settled, { facts, policy }, actor);
+  const annotated = followRetireAnnotation(followAnnotations(seen, actor), policy, actor);
+  const labelled = followLabel(annotated, settled, { facts, policy, live }, actor);
   const alerted = alertOnAwakening(alertOnRefusal(labelled, settled, policy, actor), settled, policy, actor);
   return voidNoticeIfActive(alerted, { ...actor, by: SELF });
 }

@@ -95,6 +95,8 @@ export const retirementSchema = z.object({
   by: z.string(),
   reason: z.string(),
   quietForDays: z.number(),
+  /** Absent for a mark by `retire`. */
+  from: z.literal("annotation").optional(),
   /** The references that were known then, and that the person said do not need the token. */
   ignoredReferences: z.array(z.string()).optional(),
 });

@@ -1,3 +1,4 @@
+import { uniqBy } from "es-toolkit";
 import * as z from "zod";
 import { daysBetween } from "../base/time.ts";
 import { policyIn } from "../policy/namespaces.ts";
@@ -55,8 +56,13 @@ export function standingOf(record: TokenRecord, circumstances: Circumstances): S
   if (record.invalidation !== null || (hasStarted && obstacle === null))
     return { disposition: "retiring", justification, whyUnjustified: null };
   if (shown?.fault === null) return { disposition: "justified", justification, whyUnjustified: null };
+  // Whoever gave one of them must learn what is wrong with their own.
+  const faults = uniqBy(
+    exemptions.filter((one) => one === shown || one.reason !== null),
+    ({ from }) => from,
+  ).map(({ source, fault }) => `by ${source} ${fault}`);
   const whyUnjustified = shown
-    ? `Its exemption by ${shown.source} ${shown.fault}.`
+    ? `Its exemption ${faults.join("; that ")}${record.retirement ? ", and holds up its retirement" : ""}.`
     : obstacle
       ? `It is ${record.retirement ? "marked for retirement" : "under notice"}, but ${obstacle}.`
       : "Nobody has given a reason to keep it, and it is not being retired.";

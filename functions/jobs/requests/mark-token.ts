@@ -4,12 +4,14 @@ import { qualified } from "../../domain/base/names.ts";
 import { dayOf, instant } from "../../domain/base/time.ts";
 import { someOf } from "../../domain/base/wording.ts";
 import { powerIndex } from "../../domain/kubernetes/rbac.ts";
+import { RETIRE_ANNOTATION } from "../../domain/kubernetes/token-secret.ts";
 import { policyIn } from "../../domain/policy/namespaces.ts";
 import type { Input } from "../../domain/report/routes.ts";
 import { placesKeeping, settingCopiesAside } from "../../domain/tokens/copies.ts";
 import { voidNotice } from "../../domain/tokens/notice.ts";
 import { addTransition } from "../../domain/tokens/record.ts";
-import { exemptionKey, NO_REASON } from "../../domain/tokens/rules/exemptions.ts";
+import { defaultQuietDays, isAnnotatedToRetire, withoutRetirement } from "../../domain/tokens/retirement.ts";
+import { exemptionKey, isApiCaller, NO_REASON } from "../../domain/tokens/rules/exemptions.ts";
 import type { Session } from "../base/session.ts";
 import { actorOf } from "../base/session.ts";
 import { saveEntry } from "../tokens/entry.ts";
@@ -18,7 +20,6 @@ import type { Changed } from "./change.ts";
 import { change, inFlight, save } from "./change.ts";
 import { withLoadedToken } from "./load-token.ts";
 
-const DEFAULT_QUIET_DAYS = 7;
 const MAX_NAMED = 10;
 
 export function exemptToken(session: Session, request: Input<"exempt">): Promise<Changed> {
@@ -39,7 +40,11 @@ export function exemptToken(session: Session, request: Input<"exempt">): Promise
           ? null
           : powerIndex(grants)(record.namespace, record.secret.serviceAccount ?? "");
       const [[known], others] = partition(record.exemptedAs ?? [], (one) => one.key === key);
-      const isSame = record.exemption?.until === until && record.exemption.reason === reason;
+      const before = record.exemption;
+      const isSame =
+        before?.until === until &&
+        before.reason === reason &&
+        (isApiCaller(before.by) || !isApiCaller(session.by));
       if (isSame && (!powers || !known || isEqual(known.powers, powers))) return "as-asked";
       const actor = actorOf(session);
       const exempt = {
@@ -77,7 +82,7 @@ export function liftExemption(session: Session, request: Input<"liftExemption">)
 /** Marks a token that is being replaced. It still goes only once it is quiet, and after its notice. */
 export function retireToken(session: Session, request: Input<"retire">): Promise<Changed> {
   const { unusedForDays } = policyIn(session.policy, request.namespace);
-  const { reason, quietForDays = Math.min(DEFAULT_QUIET_DAYS, unusedForDays) } = request;
+  const { reason, quietForDays = defaultQuietDays(session.policy, request.namespace) } = request;
   if (quietForDays > unusedForDays)
     throw new InputError(
       `the quiet period may not exceed the policy's unusedFor, ${unusedForDays}d; to keep the token for longer, exempt it`,
@@ -127,14 +132,14 @@ export function liftRetirement(session: Session, request: Input<"liftRetirement"
       const { record } = entry;
       if (!record.retirement) return "as-asked";
       if (record.intent) throw inFlight(record);
-      const actor = actorOf(session);
-      const lifted = addTransition(
-        { ...settingCopiesAside(record, false), retirement: null, held: null },
-        actor,
-        "retirement-lifted",
-        request.reason ?? "lifted on request",
-      );
-      return save(session, entry, voidNotice(lifted, "its mark for retirement was lifted", actor));
+      // The annotation would mark it again at once, and we write no annotation.
+      if (isAnnotatedToRetire(record))
+        throw new RequestError(
+          "conflict",
+          `${qualified(record)} stays marked for as long as its Secret has the annotation ${RETIRE_ANNOTATION}; remove that first, or exempt the token`,
+        );
+      const why = request.reason ?? "lifted on request";
+      return save(session, entry, withoutRetirement(record, actorOf(session), why));
     }),
   );
 }

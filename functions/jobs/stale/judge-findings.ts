@@ -162,7 +162,7 @@ function judgeWorkload(
   const why = live.exists && isOpen && isOnProbation(known, actor.now) ? null : resolution(live, coverage);
   if (!isOpen && (sightings.length === 0 || why !== null)) return { key, live, next: null, spent };
 
-  const facts = staleFacts(live, sightings, known?.facts, { index, policy, age, now: actor.now });
+  const facts = staleFacts(live, sightings, known?.facts, { namespace, index, policy, age, now: actor.now });
   if (!isInScope(pass.scope, { namespace, owner: facts.owner })) return { key, live, next: null, spent: [] };
   const before = settleEviction(known ?? newFinding(namespace, workload, facts), live, actor);
   const next =

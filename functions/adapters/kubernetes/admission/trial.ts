@@ -4,7 +4,7 @@ import { ClusterError, orClusterError } from "../../../domain/base/errors.ts";
 import { parseJson } from "../../../domain/base/json.ts";
 import type { Day } from "../../../domain/base/time.ts";
 import type { StampTrial } from "../../../domain/kubernetes/admission.ts";
-import { LAST_USED_LABEL, type TokenSecret } from "../../../domain/kubernetes/token-secret.ts";
+import { LABEL_WRITER, LAST_USED_LABEL, type TokenSecret } from "../../../domain/kubernetes/token-secret.ts";
 import { apiPath } from "../api-path.ts";
 import { isSuccess, METADATA, reasonOf } from "../transport/client.ts";
 import { actingAs, sendAs, type Writer } from "../write.ts";
@@ -20,7 +20,7 @@ const OUTDATED =
 export async function tryStamp(writer: Writer, secret: TokenSecret, day: Day): Promise<StampTrial> {
   const request = {
     method: "PATCH",
-    path: `${apiPath("secrets", secret)}?dryRun=All&fieldManager=token-reaper`,
+    path: `${apiPath("secrets", secret)}?dryRun=All&fieldManager=${LABEL_WRITER}`,
     headers: { Accept: METADATA, "Content-Type": "application/merge-patch+json" },
     body: { metadata: { uid: secret.uid, labels: { [LAST_USED_LABEL]: day } } },
   } as const;

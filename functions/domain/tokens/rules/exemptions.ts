@@ -45,6 +45,11 @@ function exemption(source: string, justification: Justification, covers?: string
   };
 }
 
+/** The API records its caller's IAM ARN. The command records USER@HOST, and a user's name has no colon. */
+export function isApiCaller(by: string | null): boolean {
+  return by?.startsWith("arn:") ?? false;
+}
+
 function isForever(value: string): boolean {
   return value.toLowerCase() === "forever";
 }
