@@ -73,7 +73,7 @@ export const SLIPS: Change[] = [
     REGISTER,
   ],
   ["domain/tokens/rules/keep-rules.ts", "policy.unusedForDays - 1)", "policy.unusedForDays)", REGISTER],
-  ["jobs/requests/mark-token.ts", "retirement: null, held: null", "held: null", REGISTER],
+  ["domain/tokens/retirement.ts", "retirement: null, held: null", "held: null", REGISTER],
   ["domain/tokens/justification.ts", "end > endOf(dayOf(now)) + days * DAY", "false", REGISTER],
   ["domain/policy/patterns.ts", "slipIn(text) ??", "", POLICY],
 ];

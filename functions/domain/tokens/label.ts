@@ -63,9 +63,10 @@ export function followLabel(
     { ...record, invalidation: adopted },
     someone,
     "adoption",
+    // The server records no field manager for a Secret that has had none from the start.
     live.isLabelledByReaper
       ? "invalidated by token-reaper, in a run with another state"
-      : "invalidated by Kubernetes' cleaner, a person or another tool",
+      : "invalidated outside this state, by another run of token-reaper, Kubernetes' cleaner or a person",
   );
 }
 

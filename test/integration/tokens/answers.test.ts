@@ -12,6 +12,11 @@ const idle = (name: string, annotations = {}, more = {}) =>
   unusedToken(name, { kind: "manual", lastUsed: day(-20), annotations, ...more });
 const annotate = (name: string, value: string | null) =>
   plane.patch(secretPath(name), { metadata: { annotations: { [RETIRE]: value } } });
+const createRetired = (namespace: string, name: string, account: string) =>
+  plane.create(`/api/v1/namespaces/${namespace}/secrets`, {
+    type: "kubernetes.io/service-account-token",
+    metadata: { name, annotations: { [RETIRE]: "replaced", "kubernetes.io/service-account.name": account } },
+  });
 const post = (name: string, verb: string, body = {}) =>
   deployment.request("POST", `/tokens/${name}/${verb}`, body);
 const explain = async (name: string) => (await deployment.request("GET", `/tokens/${name}`)).body;
@@ -33,7 +38,9 @@ test("the annotation gives notice at the first pass, and removing it lifts the m
   ]);
   await deployWith("mode: enforce");
   await passOn(0);
-  expect(await each(({ action, disposition, retirement }) => [action, disposition, retirement?.reason])).toEqual({
+  expect(
+    await each(({ action, disposition, retirement }) => [action, disposition, retirement?.reason]),
+  ).toEqual({
     goes: ["keep", "retiring", "moved to IAM"],
     pasted: ["keep", "retiring", "no reason given"],
     regretted: ["keep", "retiring", "no longer used"],
@@ -51,7 +58,11 @@ test("the annotation gives notice at the first pass, and removing it lifts the m
   expect(await invalidated()).toEqual(["a/goes", "a/pasted"]);
   expect(await types("a/regretted")).toEqual(["retirement", "notice", "retirement-lifted", "notice-voided"]);
   const { retirement } = (await explain("a/goes")).token;
-  expect(retirement).toMatchObject({ from: "annotation", reason: "SEC-1", at: expect.stringContaining(day()) });
+  expect(retirement).toMatchObject({
+    from: "annotation",
+    reason: "SEC-1",
+    at: expect.stringContaining(day()),
+  });
 
   // A restore starts the quiet period again, and leaves the mark.
   await setLabel(plane, "a/pasted", null);
@@ -122,11 +133,7 @@ test("a Secret that Git creates again with the annotation gets a whole quiet per
   await deployWith(ENFORCE_AT_ONCE);
   await passOn(0);
   await plane.remove(secretPath("e/again"));
-  const annotations = { [RETIRE]: "replaced", "kubernetes.io/service-account.name": "again" };
-  await plane.create("/api/v1/namespaces/e/secrets", {
-    type: "kubernetes.io/service-account-token",
-    metadata: { name: "again", annotations },
-  });
+  await createRetired("e", "again", "again");
   await passOn(6);
   expect((await explain("e/again")).token).toMatchObject({ reason: "recently-created", recreated: true });
   await passOn(8);
@@ -174,17 +181,24 @@ test("the policy can ask for a ticket, and for review of a powerful token", asyn
   deployment.setPolicy(policy);
   const terms = { until: day(60), reason: "SEC-15" };
   const command = await commandOn(plane.kubeconfig());
-  const local = await command.run(["exempt", "f/annotated", "--until", day(60), "--reason", "SEC-15"], { policy });
+  const local = await command.run(["exempt", "f/annotated", "--until", day(60), "--reason", "SEC-15"], {
+    policy,
+  });
   expect(local.stdout.replace(/\s+/g, " ")).toMatch(/still unjustified\. .*; that by \S+@\S+ keeps it, but/);
   // The same exemption, as a command with --table would have left it.
   const path = "/tokens/f/through-api/exempt";
-  expect((await deployment.request("POST", path, terms, "me@laptop")).body.token.disposition).toBe("unjustified");
+  expect((await deployment.request("POST", path, terms, "me@laptop")).body.token.disposition).toBe(
+    "unjustified",
+  );
   await post("f/through-api", "exempt", terms);
   await passOn(1);
   expect(await each(({ whyUnjustified, disposition }) => whyUnjustified ?? disposition)).toEqual({
     ticket: "justified",
-    "no-ticket": "Its exemption by token-reaper/keep-until on the Secret has a reason that does not match SEC-\\d+.",
-    annotated: expect.stringContaining("critical severity is justified only in the policy file or through the API"),
+    "no-ticket":
+      "Its exemption by token-reaper/keep-until on the Secret has a reason that does not match SEC-\\d+.",
+    annotated: expect.stringContaining(
+      "critical severity is justified only in the policy file or through the API",
+    ),
     filed: "justified",
     "through-api": "justified",
   });
@@ -192,13 +206,19 @@ test("the policy can ask for a ticket, and for review of a powerful token", asyn
 });
 
 test("a scan with a state of its own tells our label from a person's", async () => {
-  await seed.tokens([unusedToken("g/ours"), idle("g/theirs")]);
+  await seed.token(unusedToken("g/ancient"));
+  for (const name of ["ours", "theirs"]) await createRetired("g", name, "ancient");
+  await annotate("g/theirs", null);
   await deployWith(ENFORCE_AT_ONCE);
-  await passOn(0);
+  await passOn(8);
   await setLabel(plane, "g/theirs", day());
   const command = await commandOn(plane.kubeconfig());
   await command.scan();
   const { stdout } = await command.run(["history", "-o", "csv"]);
   expect(stdout).toMatch(/ours.*invalidated by token-reaper, in a run with another state/);
-  expect(stdout).toMatch(/theirs.*invalidated by Kubernetes' cleaner, a person or another tool/);
+  // A Secret that is older than managedFields never gets them.
+  for (const name of ["theirs", "ancient"])
+    expect(stdout).toMatch(
+      new RegExp(`,${name},.*by another run of token-reaper, Kubernetes' cleaner or a person`),
+    );
 });

@@ -213,7 +213,8 @@ test("the work on a namespace grows in line with its stale workloads", async () 
 test("a workload with no label has the owner that the policy gives its namespace", async () => {
   const world = simulate("1.34", { owners: { "n*": "platform" } });
   world.start("app");
-  const ownerAfter = async (hours: number) => (await world.hours(hours, () => world.log("app"))).at(-1).facts.owner;
+  const ownerAfter = async (hours: number) =>
+    (await world.hours(hours, () => world.log("app"))).at(-1).facts.owner;
   expect(await ownerAfter(2)).toBe("platform");
   world.podOf("app").labels.team = "delivery";
   expect(await ownerAfter(1)).toBe("delivery");
