@@ -46,7 +46,7 @@ export interface Shell {
   /** Both commands that keep a token have an end, and ask for a reason. */
   exempt(token: TokenName, now: number): string;
   kubectlKeep(token: TokenName, until: string, reason?: string | null): string;
-  kubectlRetire(token: TokenName): string;
+  kubectlRetire(token: TokenName, reason?: string): string;
   kubectlRevoke(token: TokenName, day: string): string;
   /** Gives a token to another owner. `key` is the first of the policy's `ownerFrom`. */
   kubectlHandOver(token: TokenName, key: string): string;
@@ -111,7 +111,8 @@ export function shellFor(cluster: NamedCluster, origin: Origin): Shell {
         `${KEEP_UNTIL_ANNOTATION}=${until}`,
         `${KEEP_REASON_ANNOTATION}=${reason ?? REASON_PLACEHOLDER}`,
       ),
-    kubectlRetire: (token) => set("annotate", token, `${RETIRE_ANNOTATION}=${REASON_PLACEHOLDER}`),
+    kubectlRetire: (token, reason = REASON_PLACEHOLDER) =>
+      set("annotate", token, `${RETIRE_ANNOTATION}=${reason}`),
     kubectlRevoke: (token, day) => set("label", token, `${INVALID_SINCE_LABEL}=${revokedLabel(day)}`),
     kubectlHandOver: (token, key) => set("label", token, `${key}=OWNER`),
     kubectlRecreate: (token, now) =>
