@@ -113,6 +113,7 @@ functions:
       - httpApi: { method: GET, path: "/tokens/{namespace}/{name}", authorizer: *iam }
       - httpApi: { method: GET, path: /stale, authorizer: *iam }
       - httpApi: { method: GET, path: /history, authorizer: *iam }
+      - httpApi: { method: GET, path: /evidence, authorizer: *iam }
       - httpApi: { method: GET, path: /report, authorizer: *iam }
       - httpApi: { method: GET, path: /notifications, authorizer: *iam }
       - httpApi: { method: GET, path: "/runs/{id}", authorizer: *iam }

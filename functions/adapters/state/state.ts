@@ -10,7 +10,7 @@ import { type Budget, budgetKey, budgetSchema } from "../../domain/fleet/budget.
 import { clusterRecordSchema, listingSchema, unmatchedSchema } from "../../domain/fleet/cluster-record.ts";
 import { pauseRecordSchema } from "../../domain/fleet/pause.ts";
 import { runResultSchema, runSchema } from "../../domain/fleet/run.ts";
-import { archivePrefix, archiveSchema } from "../../domain/history/archive.ts";
+import { ARCHIVE_SIZE, archivePrefix, archiveSchema, HISTORY_DAYS } from "../../domain/history/archive.ts";
 import { paceSchema } from "../../domain/history/delivery.ts";
 import { type HistorySubject, WHOLE_CLUSTER } from "../../domain/history/history-entry.ts";
 import type { Journal } from "../../domain/history/transition.ts";
@@ -24,10 +24,7 @@ import type { ItemTable } from "./item-table.ts";
 import { withLargePolicies } from "./large-policy.ts";
 import { type Kind, records } from "./records.ts";
 
-const HISTORY_DAYS = 400;
 const RUN_DAYS = 30;
-/** An item holds 400 KB. A history that reaches twice this many transitions moves this many to an archive. */
-const ARCHIVE_SIZE = 40;
 
 function daysAfter(days: number, time: string | null | undefined): number | null {
   return time ? Date.parse(time) + days * DAY : null;

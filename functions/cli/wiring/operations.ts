@@ -3,13 +3,14 @@ import type { TokenName } from "../../domain/base/names.ts";
 import { MAX_AGE } from "../../domain/report/blind-spots.ts";
 import type { Explanation } from "../../domain/report/token-view.ts";
 import { withSession } from "../../jobs/base/session.ts";
+import { readEvidence } from "../../jobs/evidence/read-evidence.ts";
 import type { CopyStore } from "../../jobs/migration/remember-copies.ts";
 import { reads } from "../../jobs/report/queries.ts";
 import { tokenControls } from "../../jobs/requests/controls.ts";
 import { explainLive } from "../../jobs/requests/explain.ts";
 import { pauseControls } from "../../jobs/requests/pause-controls.ts";
 import type { Target } from "../../ports/fleet.ts";
-import type { PauseControls, Reads, TokenControls } from "../../ports/operations.ts";
+import type { Operations, PauseControls, Reads, TokenControls } from "../../ports/operations.ts";
 import type { State } from "../../ports/state.ts";
 import type { TargetFlags } from "../options.ts";
 import { CONTEXTS_USED, progress } from "../terminal.ts";
@@ -19,7 +20,10 @@ import { Targets } from "./targets.ts";
 /** Gives `work` the operations of the deployment or the table that the flags name. A deployment gives no `state`. */
 export function withOperations<T>(
   flags: TargetFlags,
-  work: (operations: Reads & TokenControls & PauseControls, state: State | null) => Promise<T>,
+  work: (
+    operations: Reads & TokenControls & PauseControls & Operations<"evidence">,
+    state: State | null,
+  ) => Promise<T>,
   targets = new Targets(flags),
 ): Promise<T> {
   progress("working");
@@ -33,7 +37,15 @@ export function withOperations<T>(
       ...tokenControls(services, { by, reach, notifier: null }),
       ...pauseControls(services, { by, notifier: null }),
     };
-    return work({ ...reads(services, MAX_AGE.command), ...controls, explain }, services.state);
+    return work(
+      {
+        ...reads(services, MAX_AGE.command),
+        ...controls,
+        explain,
+        evidence: (query) => readEvidence(services, query),
+      },
+      services.state,
+    );
   });
 }
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { instant } from "../base/time.ts";
+import { HOUR, instant } from "../base/time.ts";
 import { type Actor, append, transitionSchema } from "../history/transition.ts";
 import type { Cluster } from "../kubernetes/cluster.ts";
 import { clusterSchema, factsSchema, staleCounterSchema } from "../kubernetes/cluster.ts";
@@ -39,6 +39,8 @@ export const clusterRecordSchema = z.object({
   isApplied: z.boolean().optional(),
   /** When the first whole applying pass had stored every token. A change after that is an event. */
   watchedSince: z.string().optional(),
+  /** The hash of the last policy that its history names. */
+  notedPolicy: z.string().optional(),
   lastPass: passSummarySchema.nullable(),
   /** When the last pass but one that read the cluster ended. */
   previousPassAt: z.string().optional(),
@@ -91,11 +93,26 @@ export function newClusterRecord(cluster: Cluster): ClusterRecord {
   };
 }
 
+/** A daily pass may be half a day late before the wait for it counts as a gap. */
+export const LONG_UNSEEN = 36 * HOUR;
+
+export function isLongUnseen(since: string, now: number): boolean {
+  return now - Date.parse(since) > LONG_UNSEEN;
+}
+
+/** Adds a long wait since the last pass to the history, unless a blind period covers it. */
+function noteUnseen(record: ClusterRecord, actor: Actor): ClusterRecord {
+  const since = record.lastPass?.at;
+  if (!since || record.blindSince !== null || !isLongUnseen(since, actor.now)) return record;
+  const why = `no pass had run since ${since.slice(0, 10)}`;
+  return append(record, record.cluster.id, actor, { type: "unseen", why, evidence: { since } });
+}
+
 /** Records a finished pass, and the start or end of a blind period. */
 export function afterPass(before: ClusterRecord, pass: PassSummary, actor: Actor): ClusterRecord {
   const isBlind = pass.status === "failed";
   const record: ClusterRecord = {
-    ...before,
+    ...noteUnseen(before, actor),
     lastPass: pass,
     lastCompleteAt: pass.status === "complete" ? pass.at : before.lastCompleteAt,
     blindSince: isBlind ? (before.blindSince ?? pass.at) : null,
@@ -128,7 +145,7 @@ export function closed(record: ClusterRecord, why: string, actor: Actor): Cluste
   if (record.closedAt !== null) return record;
   const entry = { type: "closed", why, evidence: { blindSince: record.blindSince } } as const;
   return append(
-    { ...record, closedAt: instant(actor.now), blindSince: null },
+    { ...noteUnseen(record, actor), closedAt: instant(actor.now), blindSince: null },
     record.cluster.id,
     actor,
     entry,

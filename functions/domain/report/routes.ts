@@ -11,6 +11,7 @@ import { MAX_COPIES, searchedCopySchema } from "../tokens/copies.ts";
 import { disposition } from "../tokens/register.ts";
 import { tokenState } from "../tokens/rules/decide.ts";
 import { clusterWithAlertsSchema, staleViewSchema } from "./cluster-view.ts";
+import { evidenceRowSchema } from "./evidence-view.ts";
 import { clusterPlanSchema } from "./plan.ts";
 import { explanationSchema, tokenChangeSchema, tokenReason, tokenViewSchema } from "./token-view.ts";
 
@@ -39,6 +40,12 @@ const scope = {
   namespace: namespaceName.optional().describe("Leaves out all that lies outside this namespace."),
   owner: z.string().min(1).max(300).optional().describe("Leaves out all that has another owner, or none."),
 };
+
+const OUT_OF_ORDER = { path: ["to"], message: "expected a date on or after from" };
+
+function areInOrder({ from, to }: { from?: string | undefined; to?: string | undefined }): boolean {
+  return !from || !to || from <= to;
+}
 
 const oneToken = { ...tokenNameSchema.shape, cluster };
 const tokenRequest = {
@@ -128,11 +135,18 @@ export const ROUTES = {
     summary: "Transitions, pauses, exemptions and blind periods between two dates, both included",
     input: z
       .strictObject({ cluster, ...scope, from: daySchema.optional(), to: daySchema.optional(), ...paging })
-      .refine(({ from, to }) => !from || !to || from <= to, {
-        path: ["to"],
-        message: "expected a date on or after from",
-      }),
+      .refine(areInOrder, OUT_OF_ORDER),
     output: pageOf(historyEntrySchema),
+  },
+  evidence: {
+    method: "GET",
+    path: "/evidence",
+    summary:
+      "For two dates, both included: each cluster's policies and gaps, then each token that existed there",
+    input: z
+      .strictObject({ cluster, ...scope, from: daySchema, to: daySchema, ...paging })
+      .refine(areInOrder, OUT_OF_ORDER),
+    output: pageOf(evidenceRowSchema),
   },
   report: {
     method: "GET",

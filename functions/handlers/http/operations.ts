@@ -6,6 +6,7 @@ import { mergePolicy } from "../../domain/policy/merge.ts";
 import { parsePolicy } from "../../domain/policy/parse.ts";
 import type { Output } from "../../domain/report/routes.ts";
 import { probeChannels, probeListeners } from "../../jobs/access/doctor-channels.ts";
+import { readEvidence } from "../../jobs/evidence/read-evidence.ts";
 import { oneCluster } from "../../jobs/fleet/directory.ts";
 import { reach } from "../../jobs/fleet/reach.ts";
 import { readRun, startRun } from "../../jobs/fleet/runs.ts";
@@ -76,6 +77,7 @@ export function operations(
     ...tokenControls(services, { by, reach: reachNamed, notifier }),
     ...pauseControls(services, { by, notifier }),
     version: async () => ({ version: manifest.version, policy: mergePolicy(services.policyFile).hash }),
+    evidence: (query) => readEvidence(services, query),
     fleet: () => readFleet(state),
     plan: ({ policy, ...query }) => {
       const draft = parsePolicy(policy, "policy");

@@ -1,5 +1,6 @@
 import { omit } from "es-toolkit";
 import type { ClusterRecord } from "../../domain/fleet/cluster-record.ts";
+import { notePolicy } from "../../domain/fleet/policy-in-force.ts";
 import { isNarrowed } from "../../domain/fleet/scope.ts";
 import { withFirstSummary } from "../../domain/report/first-summary.ts";
 import { isUnjustified } from "../../domain/report/register-view.ts";
@@ -39,7 +40,8 @@ export async function finishPass(
     };
     // A token that is not stored as this pass saw it would look new or changed to the next one.
     const mayWatch = pass.apply && !inventory.live.some(isUnsaved);
-    return updateCluster(state, known, (record) => {
+    return updateCluster(state, known, (stored) => {
+      const record = notePolicy(stored, pass.policy, actorOf(pass));
       if (record.version < known.version) return finish(omit({ ...record, counts }, ["watchedSince"]));
       const next = mayWatch ? withFirstSummary(record, tokens, actorOf(pass)) : record;
       return finish({ ...next, counts }, hasNews || next !== record);

@@ -7,6 +7,7 @@ import type { TokenChange } from "../../domain/report/token-view.ts";
 import { tokenView } from "../../domain/report/token-view.ts";
 import { latestOf } from "../../domain/tokens/comeback.ts";
 import type { TokenRecord } from "../../domain/tokens/record.ts";
+import { noteStanding } from "../../domain/tokens/standings.ts";
 import { decisionInputOf } from "../base/pass.ts";
 import type { Session } from "../base/session.ts";
 import type { Outbox } from "../history/outbox.ts";
@@ -73,7 +74,10 @@ export function answer(
 }
 
 export async function save(session: Session, entry: LiveEntry, record: TokenRecord): Promise<Result> {
-  const saved = await saveEntry(session, { ...entry, record });
+  const saved = await saveEntry(session, {
+    ...entry,
+    record: noteStanding(record, session.policy, session.now()),
+  });
   return isUnsaved(saved) ? "changed" : saved;
 }
 

@@ -2,6 +2,7 @@ import { once } from "es-toolkit";
 import { grantIndex } from "../../domain/kubernetes/rbac.ts";
 import { noteUnused } from "../../domain/tokens/awakening.ts";
 import { withNews } from "../../domain/tokens/news.ts";
+import { noteStanding } from "../../domain/tokens/standings.ts";
 import { decisionInputOf, type Judging } from "../base/pass.ts";
 import { actorOf } from "../base/session.ts";
 import type { LiveEntry } from "./entry.ts";
@@ -20,7 +21,8 @@ export function noteNews(
     const { stored, secret } = entry;
     const worstGrant = index && (() => index()(secret.namespace, secret.facts.serviceAccount ?? "")[0]?.[1]);
     const sight = { stored, createdBy: secret.createdBy, worstGrant, isWatched };
-    const record = noteUnused(withNews(entry.record, sight, pass.policy, actor), input);
+    const told = noteUnused(withNews(entry.record, sight, pass.policy, actor), input);
+    const record = noteStanding(told, pass.policy, actor.now);
     return record === entry.record ? entry : { ...entry, record };
   });
 }
