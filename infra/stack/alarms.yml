@@ -81,6 +81,20 @@ Resources:
       EvaluationPeriods: 5
       DatapointsToAlarm: 1
 
+  CriticalEventAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *alarm
+      AlarmName: !Sub ${AWS::StackName}-critical-event
+      AlarmDescription: A critical event, such as a new cluster-admin token or one that woke up. `token-reaper history` lists it.
+      Metrics:
+        - *filled
+        - Id: counted
+          ReturnData: false
+          MetricStat: { Metric: { <<: *ours, MetricName: CriticalEvents }, Stat: Sum, Period: 60 }
+      EvaluationPeriods: 5
+      DatapointsToAlarm: 1
+
   DeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:

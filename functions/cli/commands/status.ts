@@ -7,6 +7,7 @@ import type { Report } from "../../domain/report/cluster-view.ts";
 import type { Output } from "../../domain/report/routes.ts";
 import { type ReportQuery, storedReport } from "../../jobs/report/report.ts";
 import { REPORT_FORMATS } from "../../render/formats.ts";
+import { reportMetrics } from "../../render/prometheus.ts";
 import { statusTable } from "../../render/terminal/status.ts";
 import { FINDINGS, judgeReport } from "../exit-status.ts";
 import {
@@ -25,18 +26,22 @@ const NEED_ALL_TOKENS: Finding[] = ["unused", "revoked", "unjustified"];
 
 export function addStatus(program: Command): void {
   const command = addCommand(program, "status", {
-    summary: "list the invalidated tokens, the most recently tried first; as html or csv, the whole report",
-    formats: ALL_FORMATS,
+    summary:
+      "list the invalidated tokens, the most recently tried first; as html or csv, the whole report; as prometheus, its numbers",
+    formats: [...ALL_FORMATS, "prometheus"],
     examples: [
       "token-reaper status --api $API",
       "token-reaper status --api $API --output html > report.html",
+      "token-reaper status --api $API --output prometheus > token-reaper.prom",
       "token-reaper status --api $API --owner delivery --fail-on unjustified",
     ],
   });
   withScopeOptions(command).addOption(failOnOption(FINDINGS)).action(runStatus);
 }
 
-async function runStatus(flags: OutputFlags & Scope): Promise<void> {
+type Flags = Omit<OutputFlags, "output"> & Scope & { output: OutputFlags["output"] | "prometheus" };
+
+async function runStatus(flags: Flags): Promise<void> {
   const { output, failOn = [] } = flags;
   const isWhole = output !== "table" && output !== "json";
   const needsAll =
@@ -64,9 +69,9 @@ async function runStatus(flags: OutputFlags & Scope): Promise<void> {
     clusters: report.clusters.map(({ tokens: _, stale: __, ...cluster }) => cluster),
     tokens: orderBy(invalidated, [(one) => one.lastTried ?? "", (one) => one.invalidateOn ?? ""], ["desc"]),
   };
-  await (isWhole
-    ? print(REPORT_FORMATS[output].render(report, originOf(flags)))
-    : printResult(flags, status, statusTable));
+  if (output === "prometheus") await print(reportMetrics(report));
+  else if (isWhole) await print(REPORT_FORMATS[output].render(report, originOf(flags)));
+  else await printResult({ ...flags, output }, status, statusTable);
   if (isWhole) for (const { message } of warnings) complain(message);
   judgeReport(report, failOn);
 }

@@ -1,6 +1,7 @@
 import { Metrics, MetricUnit } from "@aws-lambda-powertools/metrics";
 import { type EventType, kindOf } from "../../domain/events/kinds.ts";
 import { isNearDeadline } from "../../domain/stale/reminders.ts";
+import type { FleetCounts } from "../../jobs/fleet/counts.ts";
 import type { Reconciled } from "../../jobs/reconcile.ts";
 import type { Notifier } from "../../ports/notifier.ts";
 
@@ -15,6 +16,25 @@ export function publishCounts(counts: Record<string, number>): void {
   const entries = Object.entries(counts);
   for (const [name, value] of entries) metrics.addMetric(name, MetricUnit.Count, value);
   if (entries.length > 0) metrics.publishStoredMetrics();
+}
+
+export function publishFleetCounts({ tokens, uncounted }: FleetCounts): void {
+  publishCounts({
+    ...(tokens && { UnjustifiedTokens: tokens.unjustified, CriticalTokens: tokens.critical }),
+    UncountedClusters: uncounted,
+  });
+}
+
+/** Counts before it sends, so that neither a failed delivery nor a crash after it keeps the alarm quiet. */
+export function countingCritical(notifier: Notifier): Notifier {
+  return {
+    ...notifier,
+    publish(notifications) {
+      const critical = notifications.filter(({ severity }) => severity === "critical");
+      if (critical.length > 0) publishCounts({ CriticalEvents: critical.length });
+      return notifier.publish(notifications);
+    },
+  };
 }
 
 function countTransitions(transitions: { type: EventType }[]): Record<string, number> {

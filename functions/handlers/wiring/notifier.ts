@@ -9,6 +9,7 @@ import { composeMessage } from "../../render/notifications/sns.ts";
 import type { Origin } from "../../render/shell-commands.ts";
 import type { Environment } from "./environment.ts";
 import { setting, stateIn } from "./environment.ts";
+import { countingCritical } from "./metrics.ts";
 
 export function wireNotifier(
   environment: Environment,
@@ -17,12 +18,14 @@ export function wireNotifier(
   const origin = { api: setting(environment, "API_URL") };
   return {
     origin,
-    usual: awsNotifier({
-      topicArn: setting(environment, "TOPIC_ARN"),
-      eventBus: setting(environment, "EVENT_BUS"),
-      compose: (notifications) => composeMessage(notifications, origin),
-      eventBody: (notification) => eventBody(notification, { origin, isTeam: false }),
-    }),
+    usual: countingCritical(
+      awsNotifier({
+        topicArn: setting(environment, "TOPIC_ARN"),
+        eventBus: setting(environment, "EVENT_BUS"),
+        compose: (notifications) => composeMessage(notifications, origin),
+        eventBody: (notification) => eventBody(notification, { origin, isTeam: false }),
+      }),
+    ),
     channel: channelNotifiers({
       variables: environment.variables,
       ...channelBodies(origin),

@@ -1,8 +1,9 @@
 import { collect } from "../../domain/base/collections.ts";
 import { closest } from "../../domain/base/did-you-mean.ts";
 import { InputError, RequestError } from "../../domain/base/errors.ts";
-import type { Listing } from "../../domain/fleet/cluster-record.ts";
-import { FLEET, type StateReads } from "../../ports/state.ts";
+import type { ClusterRecord, Listing } from "../../domain/fleet/cluster-record.ts";
+import { FLEET, SINGLETON_KEY, type StateReads } from "../../ports/state.ts";
+import { inBatches } from "../base/in-batches.ts";
 
 /** The cluster of this name or id, or the whole fleet where none is given. */
 export async function clustersNamed(
@@ -33,6 +34,13 @@ export async function clustersNamed(
     "not-found",
     `no scan has seen a cluster ${wanted}${guess ? `; did you mean ${guess}?` : ""}`,
   );
+}
+
+/** The records of the clusters that are in the fleet. */
+export async function readClusters(state: StateReads): Promise<ClusterRecord[]> {
+  const listed = await clustersNamed(state, undefined);
+  const records = await inBatches(listed, ({ id }) => state.clusters.get(id, SINGLETON_KEY));
+  return records.filter((record) => record !== null);
 }
 
 /** The cluster may be left out only where the fleet has no other. */

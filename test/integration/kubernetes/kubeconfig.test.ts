@@ -24,6 +24,7 @@ import { LOOPBACK, listenOnLoopback } from "../../sandbox/loopback.ts";
 import { endWithOwner } from "../../sandbox/process/leftovers.ts";
 import { commandOn } from "../../sandbox/scanner.ts";
 import { kubectlProgram } from "../../sandbox/tools/kubernetes.ts";
+import { needs } from "../../sandbox/tools/needs.ts";
 
 const run = promisify(execFile);
 const FIXTURES = join(import.meta.dirname, "../../fixtures/kubeconfig");
@@ -32,7 +33,7 @@ const REVIEW = { apiVersion: "authentication.k8s.io/v1", kind: "SelfSubjectRevie
 const V1 = "client.authentication.k8s.io/v1";
 
 let plane: ControlPlane;
-let kubectl: string;
+const withKubectl = await needs(kubectlProgram());
 
 /** Writes a file into the control plane's folder, with its address and credentials filled in. */
 function save(text: string, name: string = randomUUID()): string {
@@ -49,7 +50,6 @@ const fixture = (name: string) => save(readFileSync(join(FIXTURES, name), "utf8"
 
 beforeAll(async () => {
   plane = await startControlPlane({ tokenController: false, audit: false });
-  kubectl = await kubectlProgram();
   save(plane.ca, "ca.pem");
   save("@TOKEN@\n", "admin-token");
   save(JSON.stringify(REVIEW), "review.json");
@@ -103,7 +103,7 @@ const kubectlArgs = (file: string) => [
   ...["create", "--raw", WHO_AM_I, "-f", join(plane.folder, "review.json")],
 ];
 const whoIsKubectl = async (file: string) =>
-  JSON.parse((await run(kubectl, kubectlArgs(file))).stdout).status;
+  JSON.parse((await run(await kubectlProgram(), kubectlArgs(file))).stdout).status;
 
 async function expectSameAsKubectl(file: string) {
   const expected = await whoIsKubectl(file);
@@ -116,7 +116,7 @@ test.each([
   ["exec-info.yaml", ""],
   ["exec-relative.yaml", ""],
   ["exec-prompt.yaml", "Open the sign-in page and type QX7-44B\n"],
-])("kubectl takes %s, and so does a scan from another folder", async (name, prompt) => {
+])("kubectl takes %s, and so does a scan from another folder", withKubectl, async (name, prompt) => {
   const file = fixture(name);
   const [, { code, cluster, stdout, stderr }] = await Promise.all([
     whoIsKubectl(file),
@@ -162,7 +162,7 @@ test.each([
     config(plugin('test "$A" = b || exit 1', { env: [{ name: "A", value: "b" }] })),
   ],
   ["another name for TLS", config(undefined, `${CLUSTER}, tls-server-name: kubernetes.default`)],
-])("with %s, the server sees the user that it sees from kubectl", async (_, text) => {
+])("with %s, the server sees the user that it sees from kubectl", withKubectl, async (_, text) => {
   expect((await expectSameAsKubectl(save(text))).userInfo.username).not.toBe("system:anonymous");
 });
 
@@ -188,14 +188,14 @@ test.each([
     config("as: a, as-groups: b"),
     'users[0].user["as-groups"]: expected a list',
   ],
-])("%s is refused, as by kubectl", async (_, text, cause) => {
+])("%s is refused, as by kubectl", withKubectl, async (_, text, cause) => {
   const file = save(text);
   await expect(whoIsKubectl(file)).rejects.toMatchObject({ code: 1 });
   await expect(async () => whoIs(clientOf(file))).rejects.toThrow(cause);
 });
 
 describe("a kubeconfig's own impersonation", () => {
-  test("adds nothing to a tenant's identity", async () => {
+  test("adds nothing to a tenant's identity", withKubectl, async () => {
     const username = "system:serviceaccount:ci:janitor";
     expect(await whoIs(clientOf(save(config(IMPERSONATING))), { "Impersonate-User": username })).toEqual(
       await whoIsKubectl(save(config(`token: "@TOKEN@", as: "${username}"`))),
@@ -218,6 +218,7 @@ describe("a kubeconfig's own impersonation", () => {
 describe("a plugin", () => {
   test.each([true, false])(
     "gets kubectl's KUBERNETES_EXEC_INFO with provideClusterInfo: %s",
+    withKubectl,
     async (provideClusterInfo) => {
       const seen = save("");
       const extension =
@@ -238,13 +239,14 @@ describe("a plugin", () => {
     ["Never", "false"],
   ])(
     "with interactiveMode: %s on a terminal reads what it does under kubectl",
+    withKubectl,
     async (interactiveMode, expected) => {
       const seen = save("");
       const script = `read answer; echo $(echo "$KUBERNETES_EXEC_INFO" | grep -oE 'true|false') $answer >> ${seen}`;
       const file = save(config(plugin(script, { interactiveMode })));
       const scan = [(await builtCommand()).bin, "scan", "--kubeconfig", file, "--state", await scratchPath()];
       for (const words of [
-        [kubectl, ...kubectlArgs(file)],
+        [await kubectlProgram(), ...kubectlArgs(file)],
         [process.execPath, ...scan],
       ]) {
         const running = run("script", ["-qec", words.map((word) => `'${word}'`).join(" "), "/dev/null"]);
@@ -273,60 +275,68 @@ describe("a plugin", () => {
   });
 });
 
-test.each([LOOPBACK, "kubernetes.default"])("a SOCKS proxy is asked for %s, as by kubectl", async (host) => {
-  const { port: serverPort } = new URL(plane.url);
-  const asked: string[] = [];
-  // Whatever it is asked for, this proxy connects to the control plane.
-  const proxy = createServer((client) => {
-    client
-      .on("error", () => {})
-      .once("data", () => {
-        client.write(Buffer.from([5, 0]));
-        client.once("data", (request: Buffer) => {
-          asked.push(request[3] === 1 ? request.subarray(4, 8).join(".") : String(request.subarray(5, -2)));
-          client.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
-          client.pipe(connectTo(Number(serverPort), LOOPBACK).on("error", () => {})).pipe(client);
+test.each([LOOPBACK, "kubernetes.default"])(
+  "a SOCKS proxy is asked for %s, as by kubectl",
+  withKubectl,
+  async (host) => {
+    const { port: serverPort } = new URL(plane.url);
+    const asked: string[] = [];
+    // Whatever it is asked for, this proxy connects to the control plane.
+    const proxy = createServer((client) => {
+      client
+        .on("error", () => {})
+        .once("data", () => {
+          client.write(Buffer.from([5, 0]));
+          client.once("data", (request: Buffer) => {
+            asked.push(request[3] === 1 ? request.subarray(4, 8).join(".") : String(request.subarray(5, -2)));
+            client.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
+            client.pipe(connectTo(Number(serverPort), LOOPBACK).on("error", () => {})).pipe(client);
+          });
         });
-      });
-  });
-  const { port, stop } = await listenOnLoopback(proxy);
-  onTestFinished(stop);
-  const cluster = `server: "https://${host}:${serverPort}", certificate-authority: "@CA@", proxy-url: "socks5://${LOOPBACK}:${port}"`;
-  await expectSameAsKubectl(save(config(undefined, cluster)));
-  expect(asked).toEqual([host, host]);
-});
+    });
+    const { port, stop } = await listenOnLoopback(proxy);
+    onTestFinished(stop);
+    const cluster = `server: "https://${host}:${serverPort}", certificate-authority: "@CA@", proxy-url: "socks5://${LOOPBACK}:${port}"`;
+    await expectSameAsKubectl(save(config(undefined, cluster)));
+    expect(asked).toEqual([host, host]);
+  },
+);
 
-test("a CA that is an intermediate is enough, and one outside the chain is not, as for kubectl", async () => {
-  const inFolder = (name: string) => join(plane.folder, name);
-  const issue = (name: string, issuer: string | null, ...extensions: string[]) =>
-    run("openssl", [
-      ..."req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split(" "),
-      ...["-subj", `/CN=${name}`, "-keyout", inFolder(`${name}.key`), "-out", inFolder(`${name}.crt`)],
-      ...(issuer ? ["-CA", inFolder(`${issuer}.crt`), "-CAkey", inFolder(`${issuer}.key`)] : []),
-      ...extensions.flatMap((extension) => ["-addext", extension]),
-    ]);
-  const authority = "basicConstraints=critical,CA:TRUE";
-  await issue("company", null, authority);
-  await issue("cluster", "company", authority);
-  await issue("sibling", "company", authority);
-  await issue("front", "cluster", "basicConstraints=CA:FALSE", `subjectAltName=IP:${LOOPBACK}`);
+test(
+  "a CA that is an intermediate is enough, and one outside the chain is not, as for kubectl",
+  withKubectl,
+  async () => {
+    const inFolder = (name: string) => join(plane.folder, name);
+    const issue = (name: string, issuer: string | null, ...extensions: string[]) =>
+      run("openssl", [
+        ..."req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split(" "),
+        ...["-subj", `/CN=${name}`, "-keyout", inFolder(`${name}.key`), "-out", inFolder(`${name}.crt`)],
+        ...(issuer ? ["-CA", inFolder(`${issuer}.crt`), "-CAkey", inFolder(`${issuer}.key`)] : []),
+        ...extensions.flatMap((extension) => ["-addext", extension]),
+      ]);
+    const authority = "basicConstraints=critical,CA:TRUE";
+    await issue("company", null, authority);
+    await issue("cluster", "company", authority);
+    await issue("sibling", "company", authority);
+    await issue("front", "cluster", "basicConstraints=CA:FALSE", `subjectAltName=IP:${LOOPBACK}`);
 
-  const [cert, key] = ["front.crt", "front.key"].map((name) => readFileSync(inFolder(name)));
-  const front = createTlsFront({ cert, key }, (client) => {
-    const server = connectWithTls({ host: LOOPBACK, port: Number(new URL(plane.url).port), ca: plane.ca });
-    client.on("error", () => {}).on("close", () => server.destroy());
-    client.pipe(server.on("error", () => {})).pipe(client);
-  });
-  const { port, stop } = await listenOnLoopback(front);
-  onTestFinished(stop);
-  const trusting = (ca: string) =>
-    save(config(undefined, `server: "https://${LOOPBACK}:${port}", certificate-authority: ${ca}.crt`));
+    const [cert, key] = ["front.crt", "front.key"].map((name) => readFileSync(inFolder(name)));
+    const front = createTlsFront({ cert, key }, (client) => {
+      const server = connectWithTls({ host: LOOPBACK, port: Number(new URL(plane.url).port), ca: plane.ca });
+      client.on("error", () => {}).on("close", () => server.destroy());
+      client.pipe(server.on("error", () => {})).pipe(client);
+    });
+    const { port, stop } = await listenOnLoopback(front);
+    onTestFinished(stop);
+    const trusting = (ca: string) =>
+      save(config(undefined, `server: "https://${LOOPBACK}:${port}", certificate-authority: ${ca}.crt`));
 
-  await expectSameAsKubectl(trusting("cluster"));
-  expect((await (await commandOn(trusting("cluster"))).scan()).cluster.status).toBe("complete");
-  await expect(whoIsKubectl(trusting("sibling"))).rejects.toMatchObject({ code: 1 });
-  await expect(whoIs(clientOf(trusting("sibling")))).rejects.toThrow("certificate");
-});
+    await expectSameAsKubectl(trusting("cluster"));
+    expect((await (await commandOn(trusting("cluster"))).scan()).cluster.status).toBe("complete");
+    await expect(whoIsKubectl(trusting("sibling"))).rejects.toMatchObject({ code: 1 });
+    await expect(whoIs(clientOf(trusting("sibling")))).rejects.toThrow("certificate");
+  },
+);
 
 /** A server that replies with the credentials that it was sent. It refuses the token "expired". */
 async function startEcho(isTls = true) {
@@ -347,7 +357,7 @@ async function startEcho(isTls = true) {
   return { port, cert, key };
 }
 
-test("certificates, passwords and OIDC tokens are sent as kubectl sends them", async () => {
+test("certificates, passwords and OIDC tokens are sent as kubectl sends them", withKubectl, async () => {
   const { port, cert, key } = await startEcho();
   const cluster = `server: "https://${LOOPBACK}:${port}", certificate-authority: "@CA@"`;
   const jwt = [{}, { exp: 4e9 }, {}]
@@ -366,12 +376,16 @@ test("certificates, passwords and OIDC tokens are sent as kubectl sends them", a
   }
 });
 
-test.each(["http://", ""])("a server at %sHOST:PORT gets no credentials, as from kubectl", async (scheme) => {
-  const { port } = await startEcho(false);
-  expect(
-    await expectSameAsKubectl(save(config(undefined, `server: "${scheme}${LOOPBACK}:${port}"`))),
-  ).toEqual({});
-});
+test.each(["http://", ""])(
+  "a server at %sHOST:PORT gets no credentials, as from kubectl",
+  withKubectl,
+  async (scheme) => {
+    const { port } = await startEcho(false);
+    expect(
+      await expectSameAsKubectl(save(config(undefined, `server: "${scheme}${LOOPBACK}:${port}"`))),
+    ).toEqual({});
+  },
+);
 
 describe("in a pod", () => {
   async function enterPod(token: string) {

@@ -12,7 +12,7 @@ export let browser: Browser;
 export async function useBrowser() {
   const withChromium = await needs(chromiumProgram());
   beforeAll(async () => {
-    browser = await launchBrowser();
+    if (!withChromium.skip) browser = await launchBrowser();
   });
   afterAll(() => browser?.close());
   return withChromium;

@@ -286,7 +286,7 @@ test("the access role trusts its own stage's functions but audit, which may not 
 });
 
 test("alarms take a period with no data for zero, and a lockout's looks back five minutes", () => {
-  for (const name of ["NoCompletePass", "BlindCluster", "StaleNearDeadline", "Lockout"]) {
+  for (const name of ["NoCompletePass", "BlindCluster", "StaleNearDeadline", "Lockout", "CriticalEvent"]) {
     expect(stack.properties(`${name}Alarm`).Metrics).toMatchObject([
       { Expression: "FILL(counted, 0)", ReturnData: true },
       { Id: "counted", ReturnData: false },

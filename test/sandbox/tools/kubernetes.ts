@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { GO_ARCHITECTURE, listedFile, saveProgram, unpackProgram } from "./releases.ts";
 import { type Installer, install, type Machine, type Tool } from "./tool.ts";
@@ -34,13 +34,18 @@ export async function kubernetesBinaries(
   };
 }
 
-/** The path of a kubectl of the default version. */
-export async function kubectlProgram(machine?: Machine): Promise<string> {
+/** The path of the kubectl in the folder `assets`, or else of one of the default version. */
+export async function kubectlProgram(
+  machine?: Machine,
+  assets = process.env.KUBEBUILDER_ASSETS,
+): Promise<string> {
+  // Tests run it from other folders, and link to it.
+  if (assets && existsSync(join(assets, "kubectl"))) return resolve(assets, "kubectl");
   const tool: Tool = {
     name: `kubectl ${DEFAULT_VERSION}`,
     conda: [`kubernetes-client=${DEFAULT_VERSION}`],
     fallbacks: [(folder, machine) => saveProgram(folder, releaseUrl(machine, DEFAULT_VERSION, "kubectl"))],
-    advice: "Install micromamba, or let this machine reach dl.k8s.io.",
+    advice: "Install micromamba, put kubectl in KUBEBUILDER_ASSETS, or let this machine reach dl.k8s.io.",
   };
   return join(await install(tool, machine), "kubectl");
 }

@@ -21,7 +21,7 @@ export type Installer = (folder: string, machine: Machine) => Promise<void>;
 export interface Tool {
   /** As a person would call it, such as "Node 24". */
   name: string;
-  /** The conda-forge packages, which are the first choice. */
+  /** The conda-forge packages, which are the first choice. Empty where it has none. */
   conda: string[];
   /** Tried in order where conda is absent or fails. */
   fallbacks: Installer[];
@@ -48,7 +48,7 @@ export async function install(tool: Tool, machine = thisMachine()): Promise<stri
   const cached = [fromConda, fromFallback].find((path) => existsSync(path));
   if (cached) return join(realpathSync(cached), "bin");
 
-  const attempts: [string, Installer][] = [[fromConda, withConda(tool.conda)]];
+  const attempts: [string, Installer][] = tool.conda.length > 0 ? [[fromConda, withConda(tool.conda)]] : [];
   for (const fallback of tool.fallbacks) attempts.push([fromFallback, fallback]);
   const failures: string[] = [];
   for (const [path, installer] of attempts) {

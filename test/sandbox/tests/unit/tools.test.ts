@@ -12,6 +12,7 @@ import { cfnLint } from "../../tools/cfn-lint.ts";
 import { DEFAULT_VERSION, ETCD_VERSION, kubectlProgram, kubernetesBinaries } from "../../tools/kubernetes.ts";
 import { needs } from "../../tools/needs.ts";
 import { nodeProgram } from "../../tools/node.ts";
+import { promtoolProgram } from "../../tools/promtool.ts";
 import { GO_ARCHITECTURE } from "../../tools/releases.ts";
 
 const KUBERNETES = `/v1.29.4/bin/linux/${GO_ARCHITECTURE}`;
@@ -106,9 +107,20 @@ describe.runIf(process.platform === "linux")("Kubernetes with no conda", () => {
     expect(binaries.controllerManager).toContain(machine.cache);
   });
 
-  test("kubectl comes from its release", async () => {
-    expect(outputOf(await kubectlProgram((await bareMachine()).machine))).toBe("kubectl");
+  test("kubectl comes from the given assets if they hold one, and else from its release", async () => {
+    const { folder, machine, write } = await bareMachine();
+    expect(outputOf(await kubectlProgram(machine, folder))).toBe("kubectl");
+    write("kubectl", saying("given"));
+    expect(outputOf(await kubectlProgram(machine, folder))).toBe("given");
   });
+});
+
+test("promtool comes from the PATH, and with no apt it is missing and leaves nothing", async () => {
+  const { machine, standIn, stored } = await bareMachine();
+  await expect(promtoolProgram(machine)).rejects.toThrow(/could not get promtool.*on the PATH/s);
+  expect(stored()).toEqual([]);
+  standIn("promtool", "echo given");
+  expect(outputOf(await promtoolProgram(machine))).toBe("given");
 });
 
 describe("Node 24", () => {
