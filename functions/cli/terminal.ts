@@ -53,9 +53,9 @@ export function originOf(flags: TargetFlags & { output?: string }): Origin {
   return { ...flags, kubeconfig, policy, state, defaultState: defaultStateFolder(), contexts: CONTEXTS_USED };
 }
 
-export function styleOf(flags: TargetFlags): TerminalStyle {
+export function styleOf(flags: TargetFlags & Pick<TerminalStyle, "minSeverity">): TerminalStyle {
   const isColoured = process.stdout.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb";
-  return { paint: isColoured ? colour : noColour, origin: originOf(flags) };
+  return { paint: isColoured ? colour : noColour, origin: originOf(flags), minSeverity: flags.minSeverity };
 }
 
 /** Prints a result as JSON, or else in the format that the flags ask for. */

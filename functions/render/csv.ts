@@ -7,15 +7,14 @@ import { describeAlert, mostUrgentAlertFirst } from "../domain/report/alerts.ts"
 import { failsBlind } from "../domain/report/blind-spots.ts";
 import type { ClusterReport, Report } from "../domain/report/cluster-view.ts";
 import { narrowedTo } from "../domain/report/team-view.ts";
-import { mostUrgentFirst } from "../domain/report/token-urgency.ts";
+import { mostUrgentFirst, statusOf } from "../domain/report/token-urgency.ts";
 import type { TokenView } from "../domain/report/token-view.ts";
+import { guardFormulas } from "./formula-guard.ts";
 import { describeCopies, describeRetirement } from "./register-text.ts";
 import { escapeControls } from "./text.ts";
 
 function field(cell: unknown): string {
-  const text = escapeControls(Array.isArray(cell) ? cell.join(" ") : String(cell ?? ""));
-  // A spreadsheet runs a cell that starts like a formula, and some split on ; even in a .csv file.
-  return text.replace(/(^|;)(\s*[=+\-@])/g, "$1'$2");
+  return guardFormulas(escapeControls(Array.isArray(cell) ? cell.join(" ") : String(cell ?? "")));
 }
 
 export function csv(columns: string[], rows: Record<string, unknown>[]): string {
@@ -60,6 +59,10 @@ export function reportCsv({ clusters, scope = {} }: Report): string {
     "clusterId",
     "whyUnjustified",
     "copies",
+    "severity",
+    "status",
+    "powersUnknown",
+    "needsReview",
   ];
   const rowOf = ({ id, name, status, blindSpots }: ClusterReport, row: object): Record<string, unknown> => ({
     cluster: name,
@@ -77,6 +80,7 @@ export function reportCsv({ clusters, scope = {} }: Report): string {
         type: "alert",
         owner: alert.owner,
         reason: alert.type,
+        severity: alert.severity,
         detail: describeAlert(alert),
       }),
     );
@@ -94,6 +98,7 @@ function tokenRow(token: TokenView): object {
   return {
     type: "token",
     ...token,
+    status: statusOf(token),
     justification: justification?.reason,
     justifiedBy: justification?.by,
     justifiedUntil: justification?.until,
@@ -134,6 +139,7 @@ export function historyCsv(entries: HistoryEntry[], scope: Scope = {}): string {
       "policy",
       "id",
       "clusterId",
+      "severity",
     ],
     [
       ...scopeRows(scope, "why"),

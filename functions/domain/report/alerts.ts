@@ -1,5 +1,6 @@
 import { compareText } from "../base/collections.ts";
 import { qualified } from "../base/names.ts";
+import { count } from "../base/wording.ts";
 import { callsForAction, EVENT_TYPES, kindOf } from "../events/kinds.ts";
 import { compareSeverities } from "../events/severity.ts";
 import type { HistoryEntry } from "../history/history-entry.ts";
@@ -48,12 +49,20 @@ export function alertsFor(report: ClusterReport, pending: HistoryEntry[]): Histo
   return pending.filter((entry) => !isTold(entry)).sort(mostUrgentAlertFirst);
 }
 
+/** Its token or workload, or how many tokens it stands for. Null for news of a whole cluster. */
+export function alertSubject({ token, workload, tokens, evidence }: HistoryEntry): string | null {
+  const subject = token ?? workload;
+  if (subject) return qualified(subject);
+  return tokens ? count(Number(evidence.tokens ?? tokens.length), "token") : null;
+}
+
 /** One sentence that needs no other row to be understood. */
 export function describeAlert({ type, why, by, evidence }: HistoryEntry): string {
   const { summary, namesActor } = kindOf({ type });
   return [
     `${summary ? `${summary}: ` : ""}${why}${namesActor ? ` (by ${by})` : ""}`,
     evidence.probableCaller && `the client is probably ${evidence.probableCaller}`,
+    type === "exemption" && !evidence.on && evidence.until && `it is kept until ${evidence.until}`,
     type === "notice" && evidence.invalidateOn && `invalidation on ${evidence.invalidateOn}`,
     type === "notice" && evidence.deleteOn && `deletion on ${evidence.deleteOn}`,
   ]

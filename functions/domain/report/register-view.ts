@@ -2,7 +2,7 @@ import { countBy } from "es-toolkit";
 import * as z from "zod";
 import { compareText, groupBy } from "../base/collections.ts";
 import { qualified } from "../base/names.ts";
-import { powerRank } from "../kubernetes/rbac.ts";
+import { comparePowers, worstPowerOf } from "../events/severity.ts";
 import { disposition } from "../tokens/register.ts";
 import type { TokenView } from "./token-view.ts";
 
@@ -18,11 +18,14 @@ export function dispositionCounts(tokens: readonly TokenView[]): [Disposition, n
   return disposition.options.toReversed().map((name) => [name, counts[name] ?? 0]);
 }
 
+export function mostPowerfulFirst(a: TokenView, b: TokenView): number {
+  return comparePowers(worstPowerOf(a), worstPowerOf(b));
+}
+
 /** The unjustified tokens first, and among equals the most powerful. Ties keep their order. */
 export function unjustifiedFirst<T extends TokenView>(tokens: readonly T[]): T[] {
   return tokens.toSorted(
-    (a, b) =>
-      Number(isUnjustified(b)) - Number(isUnjustified(a)) || powerRank(a.powers) - powerRank(b.powers),
+    (a, b) => Number(isUnjustified(b)) - Number(isUnjustified(a)) || mostPowerfulFirst(a, b),
   );
 }
 

@@ -1,29 +1,52 @@
 import { compareText } from "../base/collections.ts";
 import { qualified } from "../base/names.ts";
-import { powerRank } from "../kubernetes/rbac.ts";
-import { isLockout, isUntracked, type TokenView } from "./token-view.ts";
+import { NO_EVIDENCE } from "../tokens/rules/decide.ts";
+import { isUnjustified, mostPowerfulFirst } from "./register-view.ts";
+import { isLockout, type TokenView } from "./token-view.ts";
 
-/** The most urgent first. A token has the first status that fits it. */
-const STATUSES = [
+type Fits = (token: TokenView) => boolean;
+
+/** The statuses that call for action at once. */
+const ALARMS = [
   ["locked out", isLockout],
+  ["revoked, works again", ({ revocationLifted, state }) => revocationLifted && state !== "deleted"],
   ["revoked, and tried", ({ reason, lastTried }) => reason === "revoked" && lastTried !== null],
   ["needed, and at risk", ({ atRisk }) => atRisk],
-  ["unused", ({ state, reason }) => state === "unused" && reason !== "exempt"],
   ["active again", ({ state, recreated }) => state === "active" && recreated],
-  [
-    "ready to delete",
-    ({ state, action, reason }) => state === "invalidated" && (action === "delete" || reason === "managed"),
-  ],
-  [
-    "soon unused",
-    ({ state, reason }) => state === "active" && (reason === "soon-unused" || reason === "notice-running"),
-  ],
+] as const satisfies [string, Fits][];
+
+/**
+ * The one status that people are shown, in place of a state, an action, a reason and a disposition. A token has the first
+ * that fits it, and the most urgent comes first.
+ */
+const STATUSES = [
+  ...ALARMS,
+  ["unused", (token) => token.state === "unused" && waitsForOwner(token)],
+  ["to be removed", ({ reason }) => reason === "managed"],
+  ["soon unused", (token) => token.reason === "soon-unused" && waitsForOwner(token)],
+  ["use unknown", isUseUnknown],
+  ["unjustified", waitsForOwner],
+  ["under notice", isUnderNotice],
+  ["ready to delete", ({ state, action }) => state === "invalidated" && action === "delete"],
+  ["revoked", ({ reason }) => reason === "revoked"],
   ["invalidated", ({ state }) => state === "invalidated"],
-  ["unused, exempt", ({ state }) => state === "unused"],
-  ["use unknown", (token) => isUntracked(token) || token.reason === "unreadable-last-used"],
-  ["active", ({ state }) => state === "active"],
+  ["retiring", ({ disposition }) => disposition === "retiring"],
+  ["justified", ({ disposition }) => disposition === "justified"],
   ["deleted", () => true],
-] as const satisfies [string, (token: TokenView) => boolean][];
+] as const satisfies [string, Fits][];
+
+function isUnderNotice({ state, action, applied, reason }: TokenView): boolean {
+  return state !== "invalidated" && (reason === "notice-running" || (action === "notify" && applied));
+}
+
+function waitsForOwner(token: TokenView): boolean {
+  return isUnjustified(token) && !isUnderNotice(token);
+}
+
+/** Such a token is in the state `active` only because nothing shows that it is unused. */
+function isUseUnknown({ state, reason }: TokenView): boolean {
+  return state === "active" && NO_EVIDENCE.includes(reason);
+}
 
 export type TokenStatus = (typeof STATUSES)[number][0];
 
@@ -33,6 +56,10 @@ export function statusRank(token: TokenView): number {
 
 export function statusOf(token: TokenView): TokenStatus {
   return STATUSES[statusRank(token)]?.[0] ?? "deleted";
+}
+
+export function needsActionNow(token: TokenView): boolean {
+  return statusRank(token) < ALARMS.length;
 }
 
 /**
@@ -46,7 +73,7 @@ export function mostUrgentFirst<T extends TokenView>(tokens: readonly T[]): T[] 
       ({ token: a, rank }, { token: b, rank: other }) =>
         rank - other ||
         Number(b.recreated) - Number(a.recreated) ||
-        powerRank(a.powers) - powerRank(b.powers) ||
+        mostPowerfulFirst(a, b) ||
         compareText(a.lastActivity, b.lastActivity) ||
         compareText(qualified(a), qualified(b)),
     )

@@ -130,6 +130,7 @@ export function reads(services: Services, maxAge = MAX_AGE.deployment): Reads {
         const isWanted =
           passes(query.state, view.state) &&
           passes(query.reason, view.reason) &&
+          passes(query.severity, view.severity) &&
           (!query.copied || view.copies.length > 0) &&
           passes(query.disposition, view.disposition);
         return isListed && isWanted && isInScope(query, view) ? [{ cluster, ...view }] : [];

@@ -1,16 +1,18 @@
 import { describeCall } from "../../domain/audit/secret-callers.ts";
 import { qualified } from "../../domain/base/names.ts";
+import { statusOf } from "../../domain/report/token-urgency.ts";
 import type { Explanation } from "../../domain/report/token-view.ts";
-import { REASON_PLACEHOLDER, suggestedEnd } from "../../domain/tokens/keep-command.ts";
 import { describeJustification } from "../justification-text.ts";
 import { referencesChecked } from "../references-text.ts";
 import { describeCopies } from "../register-text.ts";
-import { type Origin, rescueCommands, shellFor } from "../shell-commands.ts";
+import { shellFor } from "../shell-commands.ts";
 import { blocks, minute, paragraph } from "../text.ts";
+import { nextSteps, remedies } from "../token-guide.ts";
 import type { TerminalStyle } from "./style.ts";
 
 export function explanationText(explanation: Explanation, { paint, origin }: TerminalStyle): string {
-  const { cluster, token, reasons, history } = explanation;
+  const { cluster, token, reasons, history, evidence, ownerTerms: terms } = explanation;
+  const setting = { shell: shellFor(cluster, origin), origin, now: Date.parse(evidence.judgedAt), terms };
   const section = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? [paint("strong", title), ...lines] : [];
   const why = [token, ...reasons.slice(reasons[0]?.reason === token.reason ? 1 : 0)];
@@ -25,14 +27,12 @@ export function explanationText(explanation: Explanation, { paint, origin }: Ter
     section("Evidence", evidenceLines(explanation)),
     section(
       "What happens next",
-      nextSteps(explanation).flatMap((sentence) => paragraph(sentence, "  ")),
+      nextSteps(token).flatMap((sentence) => paragraph(sentence, "  ")),
     ),
-    ...remedies(explanation, origin).map(([title, ...commands]) =>
-      section(
-        title ?? "",
-        commands.map((command) => `  ${command}`),
-      ),
-    ),
+    ...remedies(token, setting).map(({ purpose, commands }) => [
+      ...paragraph(purpose).map((line) => paint("strong", line)),
+      ...commands.map((command) => `  ${command}`),
+    ]),
     section(
       "History (UTC)",
       history.flatMap(({ at, type, why, by, token: then }) =>
@@ -57,7 +57,12 @@ function evidenceLines({ token, evidence, policy }: Explanation): string[] {
         : null,
     ],
     ["Owner", token.owner ?? "none"],
-    ["Powers", token.powers.join(", ") || null],
+    ["Status", statusOf(token)],
+    ["Severity", token.severity],
+    [
+      "Powers",
+      token.powersUnknown ? "unknown: the cluster's RBAC has not been read" : token.powers.join(", ") || null,
+    ],
     ["Created", token.createdAt.slice(0, 10)],
     [
       "Last used",
@@ -91,48 +96,4 @@ function evidenceLines({ token, evidence, policy }: Explanation): string[] {
     ["Judged", `${minute(evidence.judgedAt)} UTC`],
   ];
   return facts.flatMap(([name, value]) => (value === null ? [] : paragraph(value, `  ${name.padEnd(16)}`)));
-}
-
-function nextSteps({ token, policy }: Explanation): string[] {
-  const { state, invalidateOn, deleteOn, kubernetesCleaner: cleaner } = token;
-  if (state === "deleted") return [];
-  const steps = [
-    state !== "invalidated" && invalidateOn && `invalidated on ${invalidateOn}`,
-    deleteOn && `deleted on ${deleteOn}`,
-  ].filter(Boolean);
-  const plan = `If nobody ${state === "invalidated" ? "tries" : "uses"} it, it ${policy.mode === "enforce" ? "is" : "would be"} ${steps.join(" and ")}.`;
-  return [
-    steps.length === 0
-      ? "token-reaper leaves it as it is."
-      : policy.mode === "enforce"
-        ? plan
-        : `Nothing, in report mode. ${plan}`,
-    ...(cleaner
-      ? [
-          `Kubernetes' own cleaner will ${cleaner.action} it on ${cleaner.on}. No exemption of ours stops that.`,
-        ]
-      : []),
-  ];
-}
-
-/** Each is a title and its commands. */
-function remedies({ token, cluster, evidence }: Explanation, origin: Origin): string[][] {
-  const shell = shellFor(cluster, origin);
-  const { tokenReaper, kubectl, kubectlRestore, kubectlKeep } = shell;
-  if (token.cause === "revoked") return [];
-  const restore = tokenReaper("restore", token);
-  if (token.state === "deleted") return [["To bring it back", `${restore} | ${kubectl("apply", "-f", "-")}`]];
-  if (token.atRisk) return [["To keep it working", ...rescueCommands(token, shell)]];
-  if (token.state === "invalidated")
-    return [["To make it work again, either of", restore, kubectlRestore(token)]];
-  if (token.invalidateOn === null) return [];
-  const now = Date.parse(evidence.judgedAt);
-  const hasTable = (origin.api ?? origin.state ?? origin.table) !== undefined;
-  return [
-    [
-      `To stop that, use the token or exempt it, with your reason in place of ${REASON_PLACEHOLDER}`,
-      ...(hasTable ? [shell.exempt(token, now)] : []),
-      kubectlKeep(token, suggestedEnd(now)),
-    ],
-  ];
 }

@@ -1,46 +1,28 @@
-import { distinctSorted, groupBy } from "../../domain/base/collections.ts";
+import { compact, sortBy, uniq } from "es-toolkit";
+import { distinctSorted } from "../../domain/base/collections.ts";
 import { count, someOf } from "../../domain/base/wording.ts";
+import { tokenSeverity } from "../../domain/events/severity.ts";
 import { labelsAmong } from "../../domain/fleet/cluster-label.ts";
 import { isNarrowed, type Scope } from "../../domain/fleet/scope.ts";
 import type { RbacFinding } from "../../domain/kubernetes/rbac-findings.ts";
 import type { BlindSpotKind } from "../../domain/report/blind-spots.ts";
 import type { ClusterReport, ClusterView, Report, StaleView } from "../../domain/report/cluster-view.ts";
 import { STATUS_ORDER } from "../../domain/report/cluster-view.ts";
-import { unjustifiedFirst } from "../../domain/report/register-view.ts";
+import { isUnjustified } from "../../domain/report/register-view.ts";
 import { narrowedTo } from "../../domain/report/team-view.ts";
-import { mostUrgentFirst, statusOf, type TokenStatus } from "../../domain/report/token-urgency.ts";
-import { isLockout, type TokenView } from "../../domain/report/token-view.ts";
+import { needsActionNow, statusOf } from "../../domain/report/token-urgency.ts";
 import { referencesChecked } from "../references-text.ts";
-import { describeDispositions } from "../register-text.ts";
+import { describeDispositions, RBAC_FINDINGS } from "../register-text.ts";
 import { shellFor } from "../shell-commands.ts";
 import { blocks, escapeControls, minute, paragraph } from "../text.ts";
 import { alertLines } from "./alerts.ts";
 import type { Paint, TerminalStyle } from "./style.ts";
 import { table } from "./table.ts";
-import { tokenLines } from "./token-rows.ts";
+import { hiddenLines, isPrinted, tokenLines } from "./token-rows.ts";
+import { type SectionName, sectionsOf } from "./token-sections.ts";
 
-/** Active tokens are cut to this many, the most powerful unjustified ones first. Others never are, since printing a notice delivers it. */
-const MAX_QUIET = 20;
 const MAX_RBAC = 10;
-
-const ALARMS = {
-  lifted: "Revoked, and works again",
-  "locked out": "Locked out: a client is getting 401",
-  "revoked, and tried": "Revoked, and a client has tried it",
-  "needed, and at risk": "Needed, and invalidated or about to be retired by Kubernetes itself",
-};
-const TITLES: Partial<Record<TokenStatus, string>> = {
-  ...ALARMS,
-  "active again": "Created again",
-  "soon unused": "Soon unused",
-};
-const STATE_TITLES = {
-  unused: "Unused, and kept for now",
-  invalidated: "Invalidated",
-  active: "Active",
-  deleted: "Deleted",
-};
-const STEPS = { done: "Changed by this run", due: "Due" };
+const MAX_NAMED = 10;
 
 /** A blind spot of any other kind is introduced as just that. */
 const LEADS: Partial<Record<BlindSpotKind, string>> = {
@@ -50,23 +32,23 @@ const LEADS: Partial<Record<BlindSpotKind, string>> = {
   warning: "warning",
 };
 
-function sectionOf(token: TokenView): string {
-  const { applied, action, reason, state } = token;
-  if (isLockout(token)) return ALARMS["locked out"];
-  if (token.revocationLifted && !applied) return ALARMS.lifted;
-  if (applied) return STEPS.done;
-  if (action !== "keep" || reason === "over-budget" || reason === "paused") return STEPS.due;
-  return TITLES[statusOf(token)] ?? STATE_TITLES[state];
-}
-
-export function scanTable({ clusters, scope }: Report, apply: boolean, style: TerminalStyle): string {
+export function scanTable({ clusters, scope = {} }: Report, apply: boolean, style: TerminalStyle): string {
   const labelOf = labelsAmong(clusters);
-  const blindFirst = clusters.toSorted((a, b) => STATUS_ORDER[a.status] - STATUS_ORDER[b.status]);
+  const worstFirst = sortBy(clusters, [
+    ({ status }) => STATUS_ORDER[status],
+    ({ tokens }) => Number(!tokens.some(needsActionNow)),
+  ]);
   return blocks(
     scopeLines(scope),
     alertLines(clusters, style),
-    ...blindFirst.flatMap((cluster) => clusterBlocks(cluster, labelOf(cluster), style)),
-    closingWords(clusters, apply),
+    ...worstFirst.flatMap((cluster) => clusterBlocks(cluster, labelOf(cluster), scope, style)),
+    [
+      ...closingWords(clusters, apply),
+      ...hiddenLines(
+        clusters.flatMap(({ tokens }) => tokens),
+        style.minSeverity,
+      ),
+    ],
   );
 }
 
@@ -90,51 +72,64 @@ export function clusterHeading(cluster: ClusterView, label: string, paint: Paint
   ];
 }
 
-function clusterBlocks(cluster: ClusterReport, label: string, { paint, origin }: TerminalStyle): string[][] {
+/** What needs a person comes first. */
+function clusterBlocks(
+  cluster: ClusterReport,
+  label: string,
+  scope: Scope,
+  style: TerminalStyle,
+): string[][] {
+  const { paint, origin, minSeverity } = style;
   const { tokens, stale, rbacFindings } = cluster;
   const titled = (title: string, n: number, lines: string[]): string[] =>
     n === 0 ? [] : [paint("strong", `${title} (${n})`), ...lines];
-  const otherMode = distinctSorted(
-    tokens.filter(({ mode = cluster.mode }) => mode !== cluster.mode).map(({ namespace }) => namespace),
-  );
-  const groups = groupBy(mostUrgentFirst(tokens), sectionOf);
-  // Alarms and steps come first. The other sections follow in the order of their most urgent tokens.
-  const alarms = Object.values(ALARMS);
-  const sections = [...new Set([...alarms, STEPS.done, STEPS.due, ...groups.keys()])].map((title) => {
-    const all = groups.get(title) ?? [];
-    const shown = title === STATE_TITLES.active ? unjustifiedFirst(all).slice(0, MAX_QUIET) : all;
-    const lines = tokenLines(shown, shellFor(cluster, origin));
+  const printed = tokens.filter((token) => isPrinted(token, minSeverity));
+  const sections = sectionsOf(printed);
+  const shell = shellFor(cluster, origin);
+  const section = (name: SectionName): string[] => {
+    const { title, tokens: all, columns, most } = sections(name);
+    // A reminder sends an owner to a narrowed scan for the whole list.
+    const shown = isNarrowed(scope) ? all : all.slice(0, most);
+    const lines = tokenLines(shown, { after: columns, shellOf: () => shell });
     return titled(title, all.length, [...lines, ...leftOut(all.length - shown.length)]);
-  });
-  // The other causes are told as blind spots.
-  const shared = new Set(
-    tokens
-      .filter((token) => token.reason === "server-too-old")
-      .flatMap(({ clusterCause }) => clusterCause ?? []),
-  );
+  };
   return [
     [
       ...clusterHeading(cluster, label, paint),
-      ...(otherMode.length > 0
-        ? paragraph(
-            `mode ${cluster.mode === "report" ? "enforce" : "report"} in ${someOf(otherMode, MAX_RBAC)}`,
-            "  ",
-          )
-        : []),
-      ...[...shared].flatMap((detail) => paragraph(`tokens are kept because ${detail}`, "  ")),
-      ...(tokens.length === 0 && cluster.status !== "failed" ? ["  no token Secrets"] : []),
+      ...sharedFacts(cluster).flatMap((fact) => paragraph(fact, "  ")),
     ],
-    ...sections.slice(0, alarms.length),
+    section("urgent"),
     titled("Stale workloads", stale.length, staleLines(stale)),
-    ...sections.slice(alarms.length),
-    tokens.some(({ action }) => action === "notify")
+    section("changed"),
+    section("due"),
+    printed.some(({ action }) => action === "notify")
       ? paragraph(referencesChecked(cluster.skippedKinds))
       : [],
-    titled("RBAC findings", rbacFindings.length, [
-      ...rbacFindings.slice(0, MAX_RBAC).flatMap(rbacLines),
-      ...leftOut(rbacFindings.length - MAX_RBAC),
-    ]),
+    section("owners"),
+    titled("RBAC findings", rbacFindings.length, rbacLines(rbacFindings)),
+    section("retiring"),
+    section("justified"),
   ];
+}
+
+/** What holds for many of a cluster's tokens, and so is said once. */
+function sharedFacts({ tokens, mode, status }: ClusterReport): string[] {
+  const otherMode = distinctSorted(
+    tokens.filter((token) => token.mode !== mode).map(({ namespace }) => namespace),
+  );
+  // The other causes are told as blind spots.
+  const causes = tokens.flatMap(
+    ({ reason, clusterCause }) => (reason === "server-too-old" && clusterCause) || [],
+  );
+  const unrated = tokens.filter(({ powersUnknown }) => powersUnknown).length;
+  return compact([
+    otherMode.length > 0 &&
+      `mode ${mode === "report" ? "enforce" : "report"} in ${someOf(otherMode, MAX_NAMED)}`,
+    ...uniq(causes).map((cause) => `tokens are kept because ${cause}`),
+    unrated > 0 &&
+      `the powers of ${count(unrated, "token")} are unknown, which counts as ${tokenSeverity("unknown")}`,
+    tokens.length === 0 && status !== "failed" && "no token Secrets",
+  ]);
 }
 
 function leftOut(n: number): string[] {
@@ -157,16 +152,11 @@ function staleLines(stale: StaleView[]): string[] {
   );
 }
 
-function rbacLines({ type, subject, binding, namespace, fix, otherBindings = [] }: RbacFinding): string[] {
-  const what =
-    type === "dangling-binding"
-      ? "does not exist, and is bound by"
-      : `can mint a token for any ServiceAccount${namespace ? ` in ${namespace}` : ""}, through`;
-  return [
-    ...paragraph(`${subject} ${what} ${binding}.`),
-    ...paragraph(fix, "    "),
-    ...(otherBindings.length > 0 ? paragraph(`Also: ${someOf(otherBindings, MAX_RBAC)}.`, "    ") : []),
-  ];
+function rbacLines(findings: RbacFinding[]): string[] {
+  const rows = findings.slice(0, MAX_RBAC).map(({ type, subject, binding, otherBindingCount: others }) => ({
+    cells: [subject, RBAC_FINDINGS[type], others ? `${binding} and ${others} more` : binding],
+  }));
+  return [...table(["SUBJECT", "FINDING", "BINDING"], rows), ...leftOut(findings.length - MAX_RBAC)];
 }
 
 function closingWords(clusters: ClusterReport[], apply: boolean): string[] {
@@ -195,5 +185,7 @@ function closingWords(clusters: ClusterReport[], apply: boolean): string[] {
     seen > 0 &&
       !(apply && isEnforced) &&
       `Nothing was changed: that takes ${isEnforced ? "--apply" : apply ? "mode: enforce in the policy" : "--apply and a policy with mode: enforce"}.`,
+    tokens.some(isUnjustified) &&
+      "token-reaper explain NAMESPACE/NAME says why, and how to keep or retire a token.",
   ].flatMap((sentence) => (sentence ? paragraph(sentence) : []));
 }

@@ -1,3 +1,4 @@
+import { sortBy } from "es-toolkit";
 import { qualified } from "../../domain/base/names.ts";
 import { count } from "../../domain/base/wording.ts";
 import { type LabelOf, labelsAmong, type NamedCluster } from "../../domain/fleet/cluster-label.ts";
@@ -6,12 +7,15 @@ import type { HistoryEntry } from "../../domain/history/history-entry.ts";
 import { describeAge, minuteUtc } from "../../domain/report/blind-spots.ts";
 import type { ClusterReport } from "../../domain/report/cluster-view.ts";
 import type { Output } from "../../domain/report/routes.ts";
-import { registerNotes } from "../register-text.ts";
+import { statusRank } from "../../domain/report/token-urgency.ts";
 import { shellFor } from "../shell-commands.ts";
 import { blocks, minute, paragraph } from "../text.ts";
 import { clusterHeading, scopeLines } from "./scan.ts";
 import type { TerminalStyle } from "./style.ts";
 import { table } from "./table.ts";
+import { DELETE, hiddenLines, isPrinted, type TokenColumn, tokenLines } from "./token-rows.ts";
+
+const INVALIDATED: TokenColumn = ["SINCE", ({ invalidateOn }) => invalidateOn];
 
 export interface Status {
   generatedAt: string;
@@ -44,7 +48,7 @@ function ageLines({ generatedAt, clusters }: Status, labelOf: LabelOf): string[]
   ];
 }
 
-export function statusTable(status: Status, { paint, origin }: TerminalStyle): string {
+export function statusTable(status: Status, { paint, origin, minSeverity }: TerminalStyle): string {
   const { clusters, tokens, deployment, warnings = [] } = status;
   const aboutFleet = [
     ...(deployment
@@ -56,40 +60,26 @@ export function statusTable(status: Status, { paint, origin }: TerminalStyle): s
   // The audit log is for stale tokens, which this table does not list.
   const troubled = clusters.filter(({ blindSpots }) => blindSpots.some(({ kind }) => kind !== "audit-log"));
   const labelOf = labelsAmong(clusters);
-  const hasOwners = tokens.some(({ owner }) => owner !== null);
-  const rows = tokens.map((token) => ({
-    cells: [
-      labelOf(token.cluster),
-      qualified(token),
-      ...(hasOwners ? [token.owner] : []),
-      token.lastTried,
-      token.invalidateOn,
-      token.cause,
-      token.deleteOn,
-    ],
-    notes: [
-      ...(token.action === "keep" && token.reason !== "invalid-period-running"
-        ? [`${token.reason}: ${token.detail}`]
-        : []),
-      ...registerNotes(token),
-    ],
-    command:
-      token.reason === "locked-out"
-        ? shellFor(token.cluster, origin).tokenReaper("restore", token)
-        : undefined,
-  }));
+  // The tokens come with the most recently tried first, which holds within each status.
+  const shown = sortBy(
+    tokens.filter((token) => isPrinted(token, minSeverity)),
+    [statusRank],
+  );
+  const lines = tokenLines(shown, {
+    before: [["CLUSTER", ({ cluster }) => labelOf(cluster)]],
+    after: [INVALIDATED, DELETE],
+    shellOf: ({ cluster }) => shellFor(cluster, origin),
+  });
   return blocks(
     scopeLines(status.scope),
     ageLines(status, labelOf),
     aboutFleet,
     ...troubled.map((cluster) => clusterHeading(cluster, labelOf(cluster), paint)),
-    rows.length > 0
-      ? table(
-          ["CLUSTER", "TOKEN", ...(hasOwners ? ["OWNER"] : []), "LAST TRIED", "SINCE", "CAUSE", "DELETE"],
-          rows,
-        )
-      : [],
-    [`${count(tokens.length, "invalidated token")} in ${count(clusters.length, "cluster")}.`],
+    shown.length > 0 ? lines : [],
+    [
+      `${count(tokens.length, "invalidated token")} in ${count(clusters.length, "cluster")}.`,
+      ...hiddenLines(tokens, minSeverity),
+    ],
   );
 }
 
@@ -107,8 +97,9 @@ export function historyTable(entries: HistoryEntry[], scope: Scope, clusters: Na
       entry.cluster ? labelOf(entry.cluster) : "(fleet)",
       entry.type,
       subjectName(entry),
+      entry.severity,
     ],
     notes: [`${entry.why} (by ${entry.by})`],
   }));
-  return blocks(scopeLines(scope), table(["WHEN (UTC)", "CLUSTER", "WHAT", "TO"], rows));
+  return blocks(scopeLines(scope), table(["WHEN (UTC)", "CLUSTER", "WHAT", "TO", "SEVERITY"], rows));
 }

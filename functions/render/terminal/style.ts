@@ -1,8 +1,11 @@
+import type { Severity } from "../../domain/events/severity.ts";
 import type { Origin } from "../shell-commands.ts";
 
 export interface TerminalStyle {
   paint: Paint;
   origin: Origin;
+  /** Tokens below this are left out of the lists. */
+  minSeverity?: Severity | undefined;
 }
 
 export type Tone = "strong" | "bad" | "warn";

@@ -1,12 +1,21 @@
 import { compact } from "es-toolkit";
 import { qualified } from "../../domain/base/names.ts";
+import { count, figure } from "../../domain/base/wording.ts";
+import { isAtLeast, type Severity } from "../../domain/events/severity.ts";
+import { needsActionNow, statusOf } from "../../domain/report/token-urgency.ts";
 import { isKeptByCluster, type TokenView } from "../../domain/report/token-view.ts";
 import { keepReason } from "../../domain/tokens/rules/keep-rules.ts";
-import { describePowers, registerNotes } from "../register-text.ts";
+import { alarmNotes, faultNotes } from "../register-text.ts";
 import { rescueCommands, type Shell } from "../shell-commands.ts";
-import { type Row, table } from "./table.ts";
+import { paragraph } from "../text.ts";
+import { table } from "./table.ts";
 
-const DONE = { notify: "notified", invalidate: "invalidated", delete: "deleted", keep: "keep" };
+export type TokenColumn<Token = TokenView> = [title: string, textOf: (token: Token) => string | null];
+
+export const LAST_USED: TokenColumn = ["LAST USED", ({ lastUsed }) => lastUsed];
+export const INVALIDATE: TokenColumn = ["INVALIDATE", ({ invalidateOn }) => invalidateOn];
+export const DELETE: TokenColumn = ["DELETE", ({ deleteOn }) => deleteOn];
+
 /** The row of a token with one of these reasons needs no detail under it. */
 const SELF_EXPLAINING: TokenView["reason"][] = [
   "recently-used",
@@ -17,55 +26,77 @@ const SELF_EXPLAINING: TokenView["reason"][] = [
   "notice-running",
   "invalid-period-running",
   "invalid-period-over",
-  "over-budget",
   "paused",
   "kind-not-enforced",
+  "revoked",
+  "deleted",
 ];
 
-export function tokenLines(tokens: TokenView[], shell: Shell): string[] {
+interface Layout<Token> {
+  before?: TokenColumn<Token>[];
+  after: TokenColumn<Token>[];
+  shellOf(token: Token): Shell;
+}
+
+/** One line for each token. More goes under it only where the status does not say what holds it up, or what to do. */
+export function tokenLines<Token extends TokenView>(
+  tokens: Token[],
+  { before = [], after, shellOf }: Layout<Token>,
+): string[] {
+  const owner: TokenColumn = ["OWNER", (token) => token.owner];
+  const columns: TokenColumn<Token>[] = [
+    ...before,
+    ["TOKEN", qualified],
+    ...(tokens.some((token) => token.owner !== null) ? [owner] : []),
+    ["SEVERITY", ({ severity }) => severity],
+    ["STATUS", statusOf],
+    ...after,
+  ];
   return table(
-    ["TOKEN", "LAST USED", "ACTION", "REASON", "INVALIDATE", "DELETE"],
-    tokens.map((token) => tokenRow(token, shell)),
+    columns.map(([title]) => title),
+    tokens.map((token) => ({
+      cells: columns.map(([, textOf]) => textOf(token)),
+      notes: notesOf(token),
+      command: token.atRisk
+        ? rescueCommands(token, shellOf(token)).join(" && ")
+        : token.reason === "locked-out"
+          ? shellOf(token).tokenReaper("restore", token)
+          : undefined,
+    })),
   );
 }
 
-function tokenRow(token: TokenView, shell: Shell): Row {
-  const { action, reason, powers, kubernetesCleaner: cleaner } = token;
-  const isQuiet = token.state === "active" && action === "keep";
+function notesOf(token: TokenView): string[] {
+  const { state, action, reason, kubernetesCleaner: cleaner } = token;
+  const status = statusOf(token);
   // A rule would keep this token, yet it does not work, and its detail says so.
   const isKeptInvalid =
-    token.state === "invalidated" && reason !== "server-too-old" && keepReason.safeParse(reason).success;
-  // These go under the row, because more columns would not fit on its line.
-  const standing = compact([
-    token.owner !== null && `owner: ${token.owner}`,
-    token.disposition,
-    powers.length > 0 && `powers: ${describePowers(powers)}`,
-  ]);
-  const notes = [
-    token.revocationLifted &&
-      "it was revoked, and works again: revoke it again, or restore it to accept that",
-    token.recreated && "re-created under the name of a token that was retired: it is probably the same token",
-    (isKeptInvalid || !(SELF_EXPLAINING.includes(reason) || isKeptByCluster(token))) && token.detail,
-    standing.length > 0 && standing.join("; "),
-    ...registerNotes(token),
+    state === "invalidated" && reason !== "server-too-old" && keepReason.safeParse(reason).success;
+  const isPlain = SELF_EXPLAINING.includes(reason) || status === "justified" || isKeptByCluster(token);
+  const isQuiet = state === "active" && action === "keep";
+  return compact([
+    token.applied && action === "notify" && status !== "under notice" && "this run gave notice",
+    ...alarmNotes(token),
+    (isKeptInvalid || !isPlain) && token.detail,
+    ...faultNotes(token),
     cleaner &&
       (token.atRisk || !isQuiet) &&
       `Kubernetes' own cleaner will ${cleaner.action} it on ${cleaner.on}`,
-  ].filter((note) => typeof note === "string");
-  return {
-    cells: [
-      qualified(token),
-      token.lastUsed,
-      token.applied ? DONE[action] : action,
-      reason,
-      token.invalidateOn,
-      token.deleteOn,
-    ],
-    notes,
-    command: token.atRisk
-      ? rescueCommands(token, shell).join(" && ")
-      : reason === "locked-out"
-        ? shell.tokenReaper("restore", token)
-        : undefined,
-  };
+  ]);
+}
+
+/** A step that this run took is always printed, since printing it is what tells of it. */
+export function isPrinted({ applied, severity }: TokenView, least: Severity = "low"): boolean {
+  return applied || isAtLeast(severity, least);
+}
+
+/** Says what `--min-severity` hides, so that a short list is not taken for a clean one. */
+export function hiddenLines(tokens: TokenView[], least: Severity | undefined): string[] {
+  const hidden = tokens.filter((token) => !isPrinted(token, least));
+  const urgent = hidden.filter(needsActionNow).length;
+  const ofThem =
+    urgent > 0 ? `, of which ${figure(urgent)} ${urgent === 1 ? "needs" : "need"} action now` : "";
+  return hidden.length > 0
+    ? paragraph(`Not listed: ${count(hidden.length, "token")} below ${least}${ofThem}.`)
+    : [];
 }

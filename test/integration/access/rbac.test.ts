@@ -232,8 +232,8 @@ describe("findings", () => {
 
     const { stdout } = await scanAsMember();
     expect(stdout.match(/^ci\/\S+/gm)).toEqual(["ci/d-admin", "ci/c-minter", "ci/b-reader", "ci/a-harmless"]);
-    expect(stdout).toContain("powers: cluster-admin");
-    expect(stdout).toContain("ServiceAccount ci/c-minter can mint a token for any ServiceAccount in ci");
-    expect(stdout).toContain("ServiceAccount ci/gone does not exist");
+    expect(stdout).toMatch(/^ci\/d-admin +critical /m);
+    expect(stdout).toMatch(/ServiceAccount ci\/c-minter +mints any token +RoleBinding\/ci\/mints\n/);
+    expect(stdout).toMatch(/ServiceAccount ci\/gone +does not exist/);
   });
 });

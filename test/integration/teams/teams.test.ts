@@ -36,7 +36,7 @@ test("--apply with a scope touches nothing outside it, takes nothing for gone, a
   const byOwner = await run("scan --apply --owner retail");
   expect(byOwner).toMatchObject({
     code: 0,
-    stdout: expect.stringMatching(/^Narrowed to the owner retail.*shop\/cart .*invalidated.*owner: retail/s),
+    stdout: expect.stringMatching(/^Narrowed to the owner retail.*shop\/cart +retail +low +invalidated/s),
   });
   expect(byOwner.stdout + byOwner.stderr).not.toContain("rival");
   expect(await labels(plane)).toEqual({

@@ -12,11 +12,11 @@ test("the terminal and the CSV list the most urgent token first", () => {
   const ordered = [
     token("t-locked", 0, LOCKED_OUT),
     token("t-leaked", 0, { ...LOCKED_OUT, cause: "revoked", reason: "revoked" }),
+    token("t-again", 1, { recreated: true }),
     token("t-due", 200),
     token("t-held", 200, kept("referenced", "referenced by Pod/a")),
-    token("t-again", 1, { recreated: true }),
-    token("t-off", 300, invalidated(3)),
     token("t-busy", 0),
+    token("t-off", 300, invalidated(3)),
   ];
   const tokens = ordered.toReversed();
   for (const text of [terminal(tokens), reportCsv(reportOf(cluster("a", { tokens })))])
@@ -36,7 +36,10 @@ test("the terminal says that a kept token is invalidated, whatever the words of 
   ).toContain("it is refused");
 });
 
-const NOTIFIED = EVENT_TYPES.filter((type) => kindOf({ type }).urgency !== "none");
+// A campaign's messages are about many tokens, and have tests of their own.
+const NOTIFIED = EVENT_TYPES.filter(
+  (type) => kindOf({ type }).urgency !== "none" && !type.startsWith("campaign-"),
+);
 
 test.each(NOTIFIED)("a %s is worded, and alone only if it is urgent", (type) => {
   const entry = {

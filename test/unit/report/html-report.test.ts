@@ -36,8 +36,9 @@ function alert(type: HistoryEntry["type"], why: string): HistoryEntry {
     by: "someone",
     why,
     evidence: {},
+    severity: "low",
     policy: "",
-    cluster: null,
+    cluster: { id: "id", name: "prod" },
     ...subject,
   };
 }
@@ -308,14 +309,14 @@ describe("the report", () => {
   it("lists what needs action first, and the most powerful unused token before older ones", () => {
     const ordered = [
       token("locked", 0, LOCKED_OUT),
+      token("again", 1, { recreated: true }),
       token("admin", 110, { powers: ["cluster-admin"] }),
       token("reader", 120, { powers: ["reads-secrets"] }),
       token("oldest", 700),
-      token("again", 1, { recreated: true }),
       token("managed", 200, { ...invalidated(40), reason: "managed" }),
-      token("waiting", 300, invalidated(3)),
       token("busy", 0, { powers: ["cluster-admin"] }),
-      token("gone", 400, { state: "deleted", ...kept("deleted", "found gone") }),
+      token("waiting", 300, invalidated(3)),
+      token("gone", 400, { state: "deleted", disposition: null, ...kept("deleted", "found gone") }),
     ];
     expect(mostUrgentFirst(ordered.toReversed())).toEqual(ordered);
   });

@@ -55,7 +55,7 @@ test.each([
   expect(process.exitCode).toBe(code);
 });
 
-test("every format shows the register, and the cut of active rows keeps the unjustified token", () => {
+test("the files show the register, and the table leads with the unjustified token", () => {
   const admins = Array.from({ length: 25 }, (_, i) =>
     token(`ok-${i}`, 9, { ...JUSTIFIED, powers: ["cluster-admin"] }),
   );
@@ -64,9 +64,9 @@ test("every format shows the register, and the cut of active rows keeps the unju
     cluster("a", { tokens: [...admins, token("left", 0, { powers: ["escalates"], callers })] }),
   );
   const table = scanTable(report, false, { paint: noColour, origin: {} });
-  expect(table).toMatch(/ci\/left .*\n +owner: platform; unjustified; powers: escalates\n +called by: curl/);
+  expect(table).toMatch(/ci\/left +platform +high +unjustified .*Justified \(25\).*and 5 more/s);
   expect(table).toContain("1 unjustified, 25 justified, 0 retiring");
-  for (const text of [table, reportCsv(report), renderHtml(report)])
+  for (const text of [reportCsv(report), renderHtml(report)])
     for (const fact of ["the drill is in May", day(200), "curl/8 from 10.0.0.7", "unjustified"])
       expect(text).toContain(fact);
 });

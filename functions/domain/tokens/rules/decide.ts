@@ -59,7 +59,7 @@ export function decide(record: TokenRecord, inCluster: DecisionInput): Decision 
 }
 
 /** These reasons mean that we cannot tell whether the token is used, so it is not called unused. */
-const NO_EVIDENCE = [
+export const NO_EVIDENCE = [
   "unreadable-last-used",
   "tracking-unavailable",
   "tracking-too-young",

@@ -1,8 +1,8 @@
+import { guardFormulas } from "../../formula-guard.ts";
 import type { TableData } from "./page-data.ts";
 
 function csvField(text: string): string {
-  // A spreadsheet runs a cell that starts like a formula, and some split on ; even in a .csv file.
-  const guarded = text.replace(/(^|;)(\s*[=+\-@])/g, "$1'$2");
+  const guarded = guardFormulas(text);
   return /[",;]/.test(guarded) ? `"${guarded.replaceAll('"', '""')}"` : guarded;
 }
 

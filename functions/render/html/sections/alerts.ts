@@ -1,25 +1,30 @@
 import { upperFirst } from "es-toolkit";
-import { qualified } from "../../../domain/base/names.ts";
 import { callsForAction, kindOf } from "../../../domain/events/kinds.ts";
 import type { HistoryEntry } from "../../../domain/history/history-entry.ts";
-import { describeAlert } from "../../../domain/report/alerts.ts";
+import { alertSubject, describeAlert } from "../../../domain/report/alerts.ts";
 import { minute } from "../../text.ts";
+import { revokeCommand } from "../../token-guide.ts";
 import { html, type Markup } from "../kit/markup.ts";
 import { command, section } from "../kit/page.ts";
 import type { InCluster, PageModel } from "../page-model.ts";
 
+function whoOf(alert: HistoryEntry, label: string): Markup {
+  const { owner, tokens } = alert;
+  const subject = alertSubject(alert);
+  if (subject === null) return html`<strong>${alert.cluster ? label : "The fleet"}</strong>`;
+  // Many tokens can have many owners.
+  const whose = owner !== null ? `, owned by ${owner}` : tokens ? "" : ", no owner";
+  return html`<strong>${subject}</strong> in ${label}${whose}.`;
+}
+
 function item({ alert, cluster }: InCluster<{ alert: HistoryEntry }>): Markup {
-  const { type, token, workload, owner, at } = alert;
-  const { badge = type } = kindOf(alert);
-  const subject = token ?? workload;
-  const who = subject
-    ? html`<strong>${qualified(subject)}</strong> in ${cluster.label}, ${owner === null ? "no owner" : `owned by ${owner}`}.`
-    : html`<strong>${cluster.label}</strong>`;
-  const revokeAgain = token !== null && type === "revocation-lifted";
+  const { type, severity, at } = alert;
+  const { badge = upperFirst(type.replaceAll("-", " ")) } = kindOf(alert);
+  const revoke = revokeCommand(alert, cluster.shell);
   return html`<li class="${callsForAction(alert) ? "bad" : "info"}"><span class="kind">${badge}</span>
-    <div>${who} ${upperFirst(describeAlert(alert))}. <span class="note">Noticed ${minute(at)}.</span>
-    ${revokeAgain && command(cluster.shell.tokenReaper("revoke", token, "--reason", "leaked"))}
-    </div></li>`;
+    <div>${whoOf(alert, cluster.label)} ${upperFirst(describeAlert(alert))}.
+    <span class="note">Severity ${severity}, noticed ${minute(at)}.</span>
+    ${revoke ? command(revoke) : null}</div></li>`;
 }
 
 /** No alert is folded away: writing the page delivers them, and the next report will not repeat them. */

@@ -1,5 +1,6 @@
 import { someOf } from "../../../domain/base/wording.ts";
 import type { RbacFinding } from "../../../domain/kubernetes/rbac-findings.ts";
+import { RBAC_FINDINGS } from "../../register-text.ts";
 import { noneFound } from "../claims.ts";
 import type { Markup } from "../kit/markup.ts";
 import { tableSection } from "../kit/table.ts";
@@ -8,8 +9,8 @@ import type { InCluster, PageModel } from "../page-model.ts";
 import { CLUSTER_COLUMN, CLUSTER_FILTER } from "./shared-columns.ts";
 
 const BADGES: Record<RbacFinding["type"], Part> = {
-  "mints-any-token": ["bad", "mints any token"],
-  "dangling-binding": ["warn", "does not exist"],
+  "mints-any-token": ["bad", RBAC_FINDINGS["mints-any-token"]],
+  "dangling-binding": ["warn", RBAC_FINDINGS["dangling-binding"]],
 };
 
 /** Rights to mint tokens come before dangling bindings, and cluster-wide findings before namespaced ones. */

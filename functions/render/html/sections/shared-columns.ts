@@ -1,6 +1,14 @@
+import type { Severity } from "../../../domain/events/severity.ts";
 import { isBlind } from "../claims.ts";
-import type { Column, Filter } from "../kit/table-data.ts";
+import type { Column, Filter, Part } from "../kit/table-data.ts";
 import type { FleetCluster } from "../page-model.ts";
+
+export const SEVERITY_STYLES: Record<Severity, Part[0]> = {
+  critical: "bad",
+  high: "warn",
+  medium: "info",
+  low: "text",
+};
 
 export const CLUSTER_COLUMN: Column<{ cluster: FleetCluster }> = {
   title: "Cluster",

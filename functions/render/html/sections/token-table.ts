@@ -1,15 +1,19 @@
-import { upperFirst } from "es-toolkit";
+import { compact } from "es-toolkit";
 import { distinctSorted } from "../../../domain/base/collections.ts";
 import { qualified } from "../../../domain/base/names.ts";
 import { type Day, daysBetween } from "../../../domain/base/time.ts";
 import { count } from "../../../domain/base/wording.ts";
-import { powerRank } from "../../../domain/kubernetes/rbac.ts";
+import { comparePowers, severity, worstPowerOf } from "../../../domain/events/severity.ts";
 import { isEnforced, stepDate, type TokenStep, tokenSteps } from "../../../domain/report/coming-steps.ts";
-import type { Disposition } from "../../../domain/report/register-view.ts";
-import { statusOf, statusRank, type TokenStatus } from "../../../domain/report/token-urgency.ts";
+import {
+  needsActionNow,
+  statusOf,
+  statusRank,
+  type TokenStatus,
+} from "../../../domain/report/token-urgency.ts";
 import { disposition } from "../../../domain/tokens/register.ts";
 import { referencesChecked } from "../../references-text.ts";
-import { registerNotes } from "../../register-text.ts";
+import { alarmNotes, registerNotes } from "../../register-text.ts";
 import { relativeDay } from "../../text.ts";
 import { noneFound } from "../claims.ts";
 import type { Markup } from "../kit/markup.ts";
@@ -17,31 +21,30 @@ import { tableSection } from "../kit/table.ts";
 import type { Cell, Column, Part } from "../kit/table-data.ts";
 import type { FleetToken, PageModel } from "../page-model.ts";
 import { dueFilter } from "./due.ts";
-import { CLUSTER_COLUMN, CLUSTER_FILTER, OWNER_COLUMN, OWNER_FILTER } from "./shared-columns.ts";
+import {
+  CLUSTER_COLUMN,
+  CLUSTER_FILTER,
+  OWNER_COLUMN,
+  OWNER_FILTER,
+  SEVERITY_STYLES,
+} from "./shared-columns.ts";
 
-const DONE = { notify: "notified", invalidate: "invalidated", delete: "deleted" };
-
-const BADGE_STYLES: Record<TokenStatus, Part[0]> = {
-  "locked out": "bad",
-  "revoked, and tried": "bad",
-  "needed, and at risk": "bad",
+const STATUS_STYLES: Partial<Record<TokenStatus, Part[0]>> = {
   unused: "warn",
-  "active again": "warn",
-  "ready to delete": "warn",
+  "to be removed": "warn",
   "soon unused": "warn",
-  invalidated: "info",
-  "unused, exempt": "info",
   "use unknown": "warn",
-  active: "good",
-  deleted: "info",
-};
-const DISPOSITION_STYLES: Record<Disposition, Part[0]> = {
   unjustified: "warn",
   justified: "good",
-  retiring: "info",
 };
-/** The detail of these reasons already names them. */
-const NAMED_BY_DETAIL: FleetToken["reason"][] = ["restored", "exempt", "referenced", "revoked", "paused"];
+const DONE = { notify: "notified", invalidate: "invalidated", delete: "deleted" };
+/** The detail of these reasons only repeats a date that has a column. */
+const TOLD_BY_DATES: FleetToken["reason"][] = [
+  "recently-used",
+  "soon-unused",
+  "unused",
+  "invalid-period-running",
+];
 
 function nameCell(token: FleetToken): Cell {
   const { name, serviceAccount, kind, managedBy } = token;
@@ -57,35 +60,37 @@ function nameCell(token: FleetToken): Cell {
   ];
 }
 
-function stepBadge(token: FleetToken): Part | null {
+function stepNote(token: FleetToken): string | null {
   const { action, applied, cluster } = token;
   if (action === "keep") return null;
-  if (applied) return ["info", `${DONE[action]} by this run`];
-  return ["info", isEnforced(token, cluster) ? `due: ${action}` : `would ${action}`];
+  if (applied) return `${DONE[action]} by this run`;
+  return isEnforced(token, cluster) ? `due: ${action}` : `would ${action}`;
 }
 
 function statusCell(token: FleetToken): Cell {
-  const { reason, detail, disposition, recreated, lastTried, kubernetesCleaner: cleaner } = token;
+  const { reason, detail, kubernetesCleaner: cleaner } = token;
   const status = statusOf(token);
-  const isReasonTold = NAMED_BY_DETAIL.includes(reason) || status === reason.replace("-", " ");
+  const notes = compact([
+    ...alarmNotes(token),
+    !TOLD_BY_DATES.includes(reason) && detail,
+    stepNote(token),
+    ...registerNotes(token),
+    cleaner && `Kubernetes' own cleaner will ${cleaner.action} it on ${cleaner.on}`,
+  ]);
   return [
-    [BADGE_STYLES[status], status],
-    stepBadge(token),
-    disposition ? [DISPOSITION_STYLES[disposition], disposition] : null,
-    recreated && ["bad", "re-created"],
-    ["note", isReasonTold ? detail : `${reason}: ${detail}`],
-    ...registerNotes(token).map((note): Part => ["note", `${upperFirst(note)}.`]),
-    reason === "revoked" && lastTried !== null && ["note", `Last tried on ${lastTried}.`],
-    recreated && ["note", "It has the name of a token that was retired, and is probably the same token."],
-    cleaner && ["note", `Kubernetes' own cleaner will ${cleaner.action} it on ${cleaner.on}.`],
+    [needsActionNow(token) ? "bad" : (STATUS_STYLES[status] ?? "info"), status],
+    ...notes.map((note): Part => ["note", note]),
   ];
 }
 
 /** Cluster-admin holds the other powers, so naming them too would be noise. */
-function powersCell({ powers }: FleetToken): Cell {
-  return powers.includes("cluster-admin")
-    ? [["bad", "cluster-admin"]]
-    : powers.map((power) => ["warn", power]);
+function severityCell({ severity, powers, powersUnknown }: FleetToken): Cell {
+  const named = powers.includes("cluster-admin") ? powers.slice(0, 1) : powers;
+  return [
+    [SEVERITY_STYLES[severity], severity],
+    ...named.map((power): Part => ["note", power]),
+    powersUnknown ? ["note", "powers unknown"] : null,
+  ];
 }
 
 function lastUsedCell({ lastUsed, createdAt }: FleetToken, today: Day): Cell {
@@ -113,10 +118,10 @@ function stepColumn(title: string, step: TokenStep, today: Day): Column<FleetTok
   return { title, cell, sortBy: (token) => stepDate(token, step)?.on ?? null };
 }
 
-/** The tiles count by state, so "unused" must include an exempt token, and "invalidated" a lockout. */
+/** The tiles count by state, so "unused" must include a justified token, and "invalidated" a lockout. */
 function statusChoices(token: FleetToken): string[] {
-  const { state } = token;
-  return state === "unused" || state === "invalidated" ? [statusOf(token), state] : [statusOf(token)];
+  const { state, disposition } = token;
+  return compact([statusOf(token), state, disposition, state !== "deleted" && "live"]);
 }
 
 function isUnderNotice({ action, reason }: FleetToken): boolean {
@@ -131,11 +136,7 @@ export function tokenTable(fleet: PageModel): Markup {
     CLUSTER_COLUMN,
     OWNER_COLUMN,
     { title: "Status", cell: statusCell, sortBy: statusRank },
-    {
-      title: "Powers",
-      cell: powersCell,
-      sortBy: ({ powers }) => (powers.length > 0 ? powerRank(powers) : null),
-    },
+    { title: "Severity", cell: severityCell, sortBy: (token) => comparePowers(worstPowerOf(token), "none") },
     {
       title: "Last used",
       cell: (token) => lastUsedCell(token, today),
@@ -166,9 +167,13 @@ export function tokenTable(fleet: PageModel): Markup {
           choicesOf: (token) => (token.disposition ? [token.disposition] : []),
           offered: disposition.options,
         },
+        { title: "Severity", choicesOf: (token) => [token.severity], offered: severity.options.toReversed() },
         CLUSTER_FILTER,
         OWNER_FILTER,
-        { title: "Worst power", choicesOf: ({ powers }) => [powers[0] ?? "(none)"] },
+        {
+          title: "Worst power",
+          choicesOf: ({ powers, powersUnknown }) => [powers[0] ?? (powersUnknown ? "(unknown)" : "(none)")],
+        },
         dueFilter(
           ["invalidate", "delete"],
           (token: FleetToken) => tokenSteps(token, token.cluster, today),

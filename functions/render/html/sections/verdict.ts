@@ -13,19 +13,27 @@ function findings({ alerts, tokens, stale, clusters }: PageModel): { urgent: str
   const having = (wanted: TokenStatus): number => statuses.filter((status) => status === wanted).length;
   const unused = tokens.filter(({ state }) => state === "unused").length;
   const pressing = alerts.filter(({ alert }) => callsForAction(alert)).length;
-  const exempt = having("unused, exempt");
+  const exempt = tokens.filter(({ state, reason }) => state === "unused" && reason === "exempt").length;
+  const changes = alerts.filter(({ alert }) => alert.type !== "summary").length - pressing;
   return {
     urgent: [
       ...some(pressing, "alert"),
       ...some(having("locked out"), "lockout"),
+      ...some(
+        having("revoked, works again"),
+        "revoked token that works again",
+        "revoked tokens that work again",
+      ),
       ...some(having("revoked, and tried"), "revoked token tried", "revoked tokens tried"),
       ...some(having("needed, and at risk"), "needed token at risk", "needed tokens at risk"),
       ...some(having("active again"), "token active again", "tokens active again"),
     ],
     routine: [
-      ...some(alerts.length - pressing, "change since the last scan", "changes since the last scan"),
+      ...some(changes, "change since the last scan", "changes since the last scan"),
       ...(unused > exempt ? [count(unused, "unused token")] : []),
       ...some(having("soon unused"), "token soon unused", "tokens soon unused"),
+      ...some(having("under notice"), "token under notice", "tokens under notice"),
+      ...some(having("to be removed"), "token to be removed", "tokens to be removed"),
       ...some(having("ready to delete"), "token ready to delete", "tokens ready to delete"),
       ...some(having("use unknown"), "token of unknown use", "tokens of unknown use"),
       ...some(tokens.filter(isUnjustified).length, "unjustified token"),

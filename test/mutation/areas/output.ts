@@ -1,0 +1,14 @@
+import type { Change } from "../mutants.ts";
+
+export default [
+  ["render/terminal/token-rows.ts", "return applied || isAtLeast(", "return isAtLeast(", ["report/terminal"]],
+  [
+    "render/terminal/token-rows.ts",
+    "return hidden.length > 0",
+    "return hidden.length > 9",
+    ["report/terminal"],
+  ],
+  ["render/token-guide.ts", "if (!token.needsReview)", "if (true)", ["report/terminal"]],
+  ["render/token-guide.ts", 'if (token.cause === "revoked")', "if (false)", ["report/terminal"]],
+  ["domain/report/token-urgency.ts", "NO_EVIDENCE.includes(reason)", "false", ["report/terminal"]],
+] satisfies Change[];
