@@ -1,3 +1,5 @@
+import type { TokenName } from "../domain/base/names.ts";
+import type { AccountMention } from "../domain/kubernetes/account-mentions.ts";
 import type { ConfigMapCopies, FoundCopy } from "../domain/kubernetes/copies.ts";
 import type { Reference } from "../domain/kubernetes/references.ts";
 import type { WorkloadObject } from "../domain/kubernetes/workload.ts";
@@ -15,6 +17,15 @@ export interface CustomReferences {
   copies?: FoundCopy[];
   /** What the next read need not read again. */
   configMaps?: ConfigMapCopies | undefined;
+}
+
+export interface AccountUses {
+  /** The ServiceAccounts that a workload, a custom resource or an IAM role needs. */
+  mentions: AccountMention[];
+  /** The custom kinds that could not be listed. */
+  unread: string[];
+  /** What would create each account again, by NAMESPACE/NAME. */
+  managers: Map<string, string | null>;
 }
 
 /** The reads that find what needs a token Secret. */
@@ -35,4 +46,6 @@ export interface ReferenceReads {
     skipped: readonly string[],
     configMaps?: ConfigMapCopies,
   ): Promise<CustomReferences>;
+  /** What needs these ServiceAccounts themselves. It may tell of others too. */
+  accountUses(accounts: readonly TokenName[], skipped: readonly string[]): Promise<AccountUses>;
 }

@@ -2,6 +2,7 @@ import type { V1PodSpec, V1Volume } from "@kubernetes/client-node";
 import { compact } from "es-toolkit";
 import * as z from "zod";
 import { groupBy } from "../../domain/base/collections.ts";
+import type { TokenName } from "../../domain/base/names.ts";
 import { WORKLOAD_KINDS, type WorkloadObject } from "../../domain/kubernetes/workload.ts";
 import { apiPath } from "./api-path.ts";
 import type { Metadata } from "./metadata.ts";
@@ -166,4 +167,13 @@ export async function listWorkloadsNaming(
   });
   const groups = groupBy(compact(found), ({ namespace }) => namespace);
   return new Map([...groups].map(([namespace, group]) => [namespace, group.map(({ object }) => object)]));
+}
+
+/** The ServiceAccount of each pod and pod template, in one namespace or in all. */
+export function listAccountsOfWorkloads(client: Client, namespace: string | null): Promise<TokenName[]> {
+  return listEveryKind(client, namespace, (kind, item) => {
+    const spec =
+      kind === "Pod" ? specSchema.parse(item).spec : templateOwnerSchema.parse(item).spec.template.spec;
+    return { ...placedSchema.parse(item).metadata, name: spec.serviceAccountName || "default" };
+  });
 }

@@ -34,7 +34,10 @@ function blindGaps(history: Transition[], withCause: boolean): Gap[] {
   for (const { type, at, why } of history) {
     const last = gaps.at(-1);
     if (type === "blind")
-      gaps.push({ ...gap("blind", at, null), ...(withCause && { detail: `It could not be read: ${why}` }) });
+      gaps.push({
+        ...gap("blind", at, null),
+        ...(withCause && { detail: `It could not be read: ${why.trim()}` }),
+      });
     else if ((type === "blind-ended" || type === "closed") && last) last.to ??= at;
   }
   return gaps;

@@ -5,6 +5,7 @@ import type { Cluster } from "../kubernetes/cluster.ts";
 import { clusterSchema, factsSchema, staleCounterSchema } from "../kubernetes/cluster.ts";
 import { rbacFindingSchema } from "../kubernetes/rbac-findings.ts";
 import { policySchema } from "../policy/policy.ts";
+import { storedLeftoversSchema } from "./leftovers.ts";
 import { scopeSchema } from "./scope.ts";
 
 export const passStatus = z.enum(["complete", "partial", "failed"]);
@@ -59,6 +60,8 @@ export const clusterRecordSchema = z.object({
   /** Of the live tokens as they were last read, for the fleet's metrics. */
   counts: z.object({ unjustified: z.number(), critical: z.number() }).optional(),
   rbacFindings: z.array(rbacFindingSchema),
+  /** As the last whole pass found them. */
+  leftovers: storedLeftoversSchema.optional(),
   history: z.array(transitionSchema),
 });
 export type ClusterRecord = z.infer<typeof clusterRecordSchema>;

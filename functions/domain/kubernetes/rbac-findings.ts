@@ -22,7 +22,7 @@ export const rbacFindingSchema = z.object({
 export type RbacFinding = z.infer<typeof rbacFindingSchema>;
 
 /** The control plane's own identities. Groups such as system:authenticated hold everyone, so they do not count. */
-function isKubernetesOwn(subject: RbacSubject, { binding }: Grant): boolean {
+export function isKubernetesOwn(subject: RbacSubject, { binding }: Grant): boolean {
   if (subject.kind === "ServiceAccount")
     return subject.namespace === "kube-system" && /\/(system|eks):/.test(binding);
   return /^(eks:|system:(masters$|nodes?(:|$)|kube-|apiserver$))/.test(subject.name);

@@ -3,6 +3,7 @@ import { type Coverage, coverageView, coverageViewSchema } from "../audit/covera
 import { compareText } from "../base/collections.ts";
 import { type ClusterRecord, passStatus } from "../fleet/cluster-record.ts";
 import { departureOf, departureSchema, describeDeparture } from "../fleet/departure.ts";
+import { leftoverCheckSchema, leftoverSchema } from "../fleet/leftovers.ts";
 import { type Pause, pauseSchema } from "../fleet/pause.ts";
 import { scopeSchema } from "../fleet/scope.ts";
 import { historyEntrySchema } from "../history/history-entry.ts";
@@ -46,6 +47,9 @@ export const clusterViewSchema = z.object({
   departure: departureSchema.optional(),
   audit: coverageViewSchema,
   rbacFindings: z.array(rbacFindingSchema),
+  /** As the last whole pass found them, the most powerful first. Both are absent before that pass. */
+  leftovers: z.array(leftoverSchema).optional(),
+  leftoverCheck: leftoverCheckSchema.optional(),
   blindSpots: z.array(blindSpotSchema),
 });
 export type ClusterView = z.infer<typeof clusterViewSchema>;
@@ -62,7 +66,8 @@ export function clusterView(
   now: number,
   maxAge = MAX_AGE.deployment,
 ): ClusterView {
-  const { cluster, judged, lastPass } = record;
+  const { cluster, judged, lastPass, leftovers } = record;
+  const departure = departureOf(record);
   const view: Omit<ClusterView, "blindSpots"> = {
     name: cluster.name,
     id: cluster.id || null,
@@ -86,8 +91,8 @@ export function clusterView(
       ...(record.staleCounter && lastPass?.status !== "failed" && { staleTokenCounter: record.staleCounter }),
     },
     rbacFindings: record.rbacFindings,
+    ...(leftovers && !departure && { leftovers: leftovers.accounts, leftoverCheck: leftovers.check }),
   };
-  const departure = departureOf(record);
   if (!departure)
     return { ...view, blindSpots: blindSpotsOf(view, { now, maxAge, trackingGap: trackingGapOf(judged) }) };
   const message = describeDeparture(departure, record.left?.error);

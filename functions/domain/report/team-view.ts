@@ -1,4 +1,5 @@
 import type { ClusterRecord, PassSummary } from "../fleet/cluster-record.ts";
+import type { StoredLeftovers } from "../fleet/leftovers.ts";
 import type { Pause } from "../fleet/pause.ts";
 import type { RunOutcome } from "../fleet/run.ts";
 import { covers, describeScope, isInScope, isNarrowed, type Scope } from "../fleet/scope.ts";
@@ -11,8 +12,9 @@ export function narrowedTo(scope: Scope): string {
 }
 
 /** A cluster's record as one team may see it: the latest pass that covered the team, and nothing of other teams. */
-export function recordInScope(record: ClusterRecord, scope: Scope): ClusterRecord {
-  if (!isNarrowed(scope)) return record;
+export function recordInScope(whole: ClusterRecord, scope: Scope): ClusterRecord {
+  if (!isNarrowed(scope)) return whole;
+  const record = { ...whole, leftovers: whole.leftovers && leftoversInScope(whole.leftovers, scope) };
   const { lastPass, lastNarrowPass: narrow, judged } = record;
   // A binding has no owner, so only a view of a whole namespace has RBAC findings.
   const rbacFindings = record.rbacFindings
@@ -29,6 +31,23 @@ export function recordInScope(record: ClusterRecord, scope: Scope): ClusterRecor
     blindSince: null,
     judged: judged && { ...judged, at: narrow.at },
   };
+}
+
+/** A binding in another namespace is another team's, so it is only counted. */
+function leftoversInScope({ accounts, check }: StoredLeftovers, scope: Scope): StoredLeftovers {
+  const shown = accounts
+    .filter((account) => isInScope(scope, account))
+    .map((account) => {
+      const bindings = account.bindings.filter(
+        ({ namespace }) => namespace === null || namespace === account.namespace,
+      );
+      return {
+        ...account,
+        bindings,
+        moreBindings: account.moreBindings + account.bindings.length - bindings.length,
+      };
+    });
+  return { accounts: shown, check };
 }
 
 /** The errors and warnings of a wider pass can name other teams, so only the fact that there were some is kept. Its count goes too. */

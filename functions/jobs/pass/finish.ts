@@ -24,7 +24,7 @@ export async function finishPass(
 ): Promise<ClusterRecord> {
   const { state, scope } = pass;
   await saveExemptionsSeen(pass, inventory.namespaces);
-  const { summary, judged, finish: finishWholly } = await summarize(pass, inventory, stale);
+  const { summary, judged, finish: finishWholly } = await summarize(pass, known, inventory, stale);
   // A pass with something to deliver may yet turn out partial, so `afterDelivery` says when it was complete.
   const finish = (record: ClusterRecord, mustDeliver = hasNews): ClusterRecord => ({
     ...finishWholly(record),

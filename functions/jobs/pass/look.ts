@@ -32,7 +32,7 @@ export async function look(
     addError(checkpoint.errors, "the dry run ran out of time; narrow it to a namespace");
 
   const result = staleResultOf(stale, scope);
-  const record = (await summarize(pass, judgement, result)).finish(known);
+  const record = (await summarize(pass, known, judgement, result)).finish(known);
   const tokens = judgement.live.map((entry) => updateNotice(pass, entry).record);
   const gone = judgement.absent.map((entry) => entry.record);
   const { findings } = result;

@@ -18,18 +18,23 @@ export async function reportOf(
 ): Promise<ClusterReport> {
   const { judged } = record;
   // The errors and warnings are those of this pass, which looked at nothing outside the scope.
-  const { rbacFindings } = recordInScope(record, scope);
+  const { rbacFindings, leftovers } = recordInScope(record, scope);
   const lifetimes = [...tokens, ...gone].map(({ uid, secret, goneAt }) => ({
     uid,
     createdAt: secret.createdAt,
     goneAt,
   }));
   const open = findings.filter(({ resolvedAt }) => resolvedAt === null);
-  const view = await viewOfCluster(services, { ...record, rbacFindings }, await pauseOf(services, FLEET), {
-    scope,
-    // This pass has only just ended, though a wrong clock may say otherwise.
-    maxAge: Number.POSITIVE_INFINITY,
-  });
+  const view = await viewOfCluster(
+    services,
+    { ...record, rbacFindings, leftovers },
+    await pauseOf(services, FLEET),
+    {
+      scope,
+      // This pass has only just ended, though a wrong clock may say otherwise.
+      maxAge: Number.POSITIVE_INFINITY,
+    },
+  );
   const input = judged && {
     ...judged,
     now: Date.parse(judged.at),

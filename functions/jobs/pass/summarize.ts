@@ -18,6 +18,7 @@ import { addError, type Judging } from "../base/pass.ts";
 import { actorOf } from "../base/session.ts";
 import { staleCounterOf } from "../stale/counter.ts";
 import type { StaleResult } from "../stale/judge-findings.ts";
+import { findLeftovers } from "./find-leftovers.ts";
 import type { Judgement } from "./judge.ts";
 
 interface Summary {
@@ -27,12 +28,14 @@ interface Summary {
   finish(record: ClusterRecord): ClusterRecord;
 }
 
-/** Works out a pass's status, warnings and RBAC findings. */
+/** Works out a pass's status, warnings, RBAC findings and leftovers. */
 export async function summarize(
   pass: Judging,
-  { live, grants, accounts, namespaces, stamps, copies }: Judgement,
+  known: ClusterRecord,
+  judgement: Judgement,
   { findings, seenAges }: StaleResult,
 ): Promise<Summary> {
+  const { live, grants, accounts, namespaces, stamps, copies } = judgement;
   const { cluster, facts, policy, checkpoint, scope } = pass;
   const warnings: string[] = [];
   const open = findings.filter(({ resolvedAt }) => resolvedAt === null).length;
@@ -95,6 +98,11 @@ export async function summarize(
   if (grants instanceof ClusterError) addError(warnings, `no RBAC findings: ${grants.message}`);
   if (rbac?.leftOut) addError(warnings, `${rbac.leftOut} more RBAC findings were left out`);
 
+  // A narrowed pass cannot tell whether an account has another token, or a user elsewhere.
+  const leftovers = isNarrowed(scope)
+    ? known.leftovers
+    : await findLeftovers(pass, judgement, findings, known.leftovers);
+
   const channels = channelsOf(pass.policyFile.notify);
   const unreached = live.filter(({ record }) => noticeChannels(channels, cluster, record).length === 0);
 
@@ -118,6 +126,7 @@ export async function summarize(
         staleCounter,
         seenTokenAges: seenAges,
         rbacFindings: rbac?.findings ?? [],
+        leftovers,
       },
       summary,
       actor,

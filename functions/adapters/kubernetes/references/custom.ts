@@ -9,7 +9,7 @@ import { listAccountReferences } from "./accounts.ts";
 import { discoverKinds } from "./discovery.ts";
 import { type Lookup, referrerOf } from "./referrer.ts";
 
-const KINDS_AT_ONCE = 4;
+export const KINDS_AT_ONCE = 4;
 
 /** Lists each custom kind once for the whole cluster. Only what they need is kept, never the objects. */
 export async function listCustomReferences(

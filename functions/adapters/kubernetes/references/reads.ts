@@ -1,6 +1,7 @@
 import type { ReferenceReads } from "../../../ports/references.ts";
 import type { Client } from "../transport/client.ts";
 import { listWorkloads, listWorkloadsNaming } from "../workloads.ts";
+import { listAccountUses } from "./account-uses.ts";
 import { listClusterWideReferences } from "./cluster-wide.ts";
 import { listReferencesAndCopies } from "./copies.ts";
 import { listLinks } from "./links.ts";
@@ -13,6 +14,7 @@ export function referenceReads(client: Client, ownerKeys: string[]): ReferenceRe
       const workloads = await listWorkloadsNaming(client, names, ownerKeys);
       return { workloads, links: await listLinks({ client, names, ownerKeys }) };
     },
+    accountUses: (accounts, skipped) => listAccountUses(client, accounts, skipped),
     customReferences: (names, skipped, configMaps) =>
       configMaps
         ? listReferencesAndCopies({ client, names, ownerKeys }, skipped, configMaps)
