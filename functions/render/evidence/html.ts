@@ -51,6 +51,10 @@ function lines(style: string, texts: (string | null)[]): Markup[] {
   return texts.flatMap((text) => (text ? html`<div class="${style}">${text}</div>` : []));
 }
 
+function date(at: string): Markup {
+  return html`<time>${at.slice(0, 10)}</time>`;
+}
+
 function sumsTable(clusters: Cluster[], total: Sums): Markup {
   const row = (name: Content, { liveAtStart, created, removed, liveAtEnd, reconciles }: Sums): Content[] => [
     name,
@@ -98,9 +102,9 @@ function tokenCells(token: Token): Content[] {
   const about = `${cluster} · account ${serviceAccount ?? "unknown"} · ${owner ? `owner ${owner}` : "no owner"}`;
   return [
     [lines("name", [qualified(token)]), lines("note", [about])],
-    [createdAt.slice(0, 10), lines("note", [isNew ? "new" : null])],
+    [date(createdAt), lines("note", [isNew ? "new" : null])],
     powersText(token),
-    lastUseText(token),
+    token.lastUsed ? date(token.lastUsed) : lastUseText(token),
   ];
 }
 
@@ -110,7 +114,7 @@ function removedTable(tokens: Token[]): Markup {
     .sort((a, b) => compareText(a.removal.at, b.removal.at))
     .map((token) => [
       ...tokenCells(token),
-      [token.removal.at.slice(0, 10), lines("note", [REMOVAL_NAMES[token.removal.how]])],
+      [date(token.removal.at), lines("note", [REMOVAL_NAMES[token.removal.how]])],
       [
         lines("text", [`Notice: ${describeNotice(token.removal)}`, ...remarksOn(token)]),
         lines("note", describeSteps(token.removal)),

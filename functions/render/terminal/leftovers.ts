@@ -1,9 +1,8 @@
 import { qualified } from "../../domain/base/names.ts";
-import { count } from "../../domain/base/wording.ts";
 import type { ClusterView } from "../../domain/report/cluster-view.ts";
 import { describeLeftover, removalCommand } from "../leftovers.ts";
 import { shellFor } from "../shell-commands.ts";
-import { escapeControls } from "../text.ts";
+import { escapeControls, paragraph } from "../text.ts";
 import type { TerminalStyle } from "./style.ts";
 
 const MAX_LISTED = 3;
@@ -12,22 +11,17 @@ const MAX_LISTED = 3;
 export function leftoverLines(cluster: ClusterView, { paint, origin }: TerminalStyle): string[] {
   const { leftovers = [], leftoverCheck } = cluster;
   if (!leftoverCheck || (leftovers.length === 0 && leftoverCheck.isComplete)) return [];
-  const checked = escapeControls(leftoverCheck.detail);
-  if (leftovers.length === 0) return [checked];
+  if (leftovers.length === 0) return paragraph(leftoverCheck.detail);
   const shell = shellFor(cluster, origin);
   const [removal = []] = leftovers.flatMap((one) => {
     const command = removalCommand(one, shell);
-    return command ? [[`  To remove ${qualified(one)}:`, `    ${command}`]] : [];
+    return command ? [[`To remove ${escapeControls(qualified(one))}:`, `  ${command}`]] : [];
   });
+  const more = leftovers.length > 1 ? " --output html lists them all, with their commands." : "";
   return [
-    paint(
-      "warn",
-      `${count(leftovers.length, "ServiceAccount has", "ServiceAccounts have")} rights, but no token and no known user:`,
-    ),
-    ...leftovers
-      .slice(0, MAX_LISTED)
-      .map((one) => escapeControls(`  ${qualified(one)}: ${describeLeftover(one)}`)),
-    `  ${checked}${leftovers.length > 1 ? " --output html lists them all, with their commands." : ""}`,
+    paint("strong", `Leftover ServiceAccounts (${leftovers.length})`),
+    ...leftovers.slice(0, MAX_LISTED).flatMap((one) => paragraph(`${qualified(one)}: ${describeLeftover(one)}`)),
+    ...paragraph(leftoverCheck.detail + more),
     ...removal,
   ];
 }
