@@ -1,7 +1,6 @@
 import { figure } from "../../domain/base/wording.ts";
 import { addsUp, type EvidenceDocument, type ListedEvidence } from "../../domain/evidence/document.ts";
 import { type AtEnd, endStatus, type Gap, type Removal } from "../../domain/report/evidence-view.ts";
-import { describePowers } from "../register-text.ts";
 
 export const STATUS_NAMES: Record<AtEnd["status"], string> = {
   unjustified: "unjustified",
@@ -45,8 +44,10 @@ export function describeStatuses({ clusters }: EvidenceDocument): string {
   return `At the end: ${counts.join(", ")}.`;
 }
 
+/** A cluster-admin has every other power too, so those are not named. */
 export function powersText({ powers, unknown }: ListedEvidence): string {
-  return unknown.includes("powers") ? "unknown" : describePowers(powers) || "none";
+  if (unknown.includes("powers")) return "unknown";
+  return powers.includes("cluster-admin") ? "cluster-admin" : powers.join(", ") || "none";
 }
 
 export function lastUseText({ lastUsed, unknown }: ListedEvidence): string {

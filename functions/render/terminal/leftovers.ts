@@ -20,7 +20,9 @@ export function leftoverLines(cluster: ClusterView, { paint, origin }: TerminalS
   const more = leftovers.length > 1 ? " --output html lists them all, with their commands." : "";
   return [
     paint("strong", `Leftover ServiceAccounts (${leftovers.length})`),
-    ...leftovers.slice(0, MAX_LISTED).flatMap((one) => paragraph(`${qualified(one)}: ${describeLeftover(one)}`)),
+    ...leftovers
+      .slice(0, MAX_LISTED)
+      .flatMap((one) => paragraph(`${qualified(one)}: ${describeLeftover(one)}`)),
     ...paragraph(leftoverCheck.detail + more),
     ...removal,
   ];

@@ -1,4 +1,3 @@
-import { writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { evidenceDocument } from "../../../functions/domain/evidence/document.ts";
 import { tokenReaper } from "../../sandbox/command.ts";
@@ -164,8 +163,6 @@ test("the evidence of a period adds up, matches the server, and stays as it was"
   const print = (format: string, last: number) =>
     tokenReaper(["evidence", "--from", day(1), "--to", day(last), "--api", deployment.apiUrl, "-o", format]);
   const [page, table] = await Promise.all([print("html", 5), print("csv", 5)]);
-  writeFileSync("/tmp/tr/evidence.out.html", `${(await print("html", 30)).stdout}`);
-  writeFileSync("/tmp/tr/evidence.out.txt", (await print("table", 30)).stdout + table.stdout);
   expect([page.code, table.code]).toEqual([0, 0]);
   expect(page.stdout).toContain("8 live at the start + 1 new − 2 removed = 7 live at the end.");
   expect(page.stdout).toContain("=drill &#60;b&#62;");

@@ -44,7 +44,9 @@ async function loseTokens(names: string[], used: string[] = []) {
 async function podsListedOn(days: number) {
   const before = proxy.requests.length;
   await passOn(days);
-  return proxy.requests.slice(before).flatMap(({ path }) => /namespaces\/([^/]+)\/pods$/.exec(path)?.[1] ?? []);
+  return proxy.requests
+    .slice(before)
+    .flatMap(({ path }) => /namespaces\/([^/]+)\/pods$/.exec(path)?.[1] ?? []);
 }
 
 test("only a bound account that nothing is known to use is a leftover", async () => {
@@ -52,7 +54,9 @@ test("only a bound account that nothing is known to use is a leftover", async ()
     (name) => `ci/${name}`,
   );
   const all = ["ci/admin", "ci/charted", "ci/moved", ...used, "web/pod", "kube-system/job-controller"];
-  await seed.token(unusedToken("ci/second", { serviceAccount: "other-token", kind: "manual", lastUsed: day(0) }));
+  await seed.token(
+    unusedToken("ci/second", { serviceAccount: "other-token", kind: "manual", lastUsed: day(0) }),
+  );
   await loseTokens([...all, "ci/unbound"], ["ci/moved"]);
   expect(await podsListedOn(0.01)).toEqual([]);
 

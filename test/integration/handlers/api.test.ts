@@ -332,8 +332,9 @@ test("the history between two dates has transitions, pauses, exemptions and blin
     "pause",
     "pause",
     "resume",
+    "unseen",
   ]);
-  expect(await between(-40, -6)).toEqual(["invalidation"]);
+  expect(await between(-40, -6)).toEqual(["invalidation", "policy"]);
   expect(await between(-4, -4)).toEqual(["blind"]);
   expect(told().filter((type) => type === "blind")).toHaveLength(1);
   expect((await get("/tokens?state=deleted")).items).toMatchObject([{ name: "old" }]);
@@ -346,7 +347,7 @@ test("a history that outgrows its record is still read whole", async () => {
   expect((await get("/tokens/ci/fickle")).history.map(({ evidence }) => evidence.until)).toEqual(
     Array.from({ length: 90 }, (_, i) => day(i + 1)),
   );
-  expect((await everyPage("/history?limit=10")).flat()).toHaveLength(90);
+  expect((await everyPage("/history?limit=10")).flat().filter(({ token }) => token)).toHaveLength(90);
   expect((await deployment.items()).filter(({ sk }) => sk.S.startsWith("archive#"))).toHaveLength(1);
 });
 
