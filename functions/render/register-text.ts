@@ -2,6 +2,7 @@ import { compact, lowerFirst, uniq } from "es-toolkit";
 import { describeCall } from "../domain/audit/secret-callers.ts";
 import { count, figure } from "../domain/base/wording.ts";
 import { describePlace } from "../domain/kubernetes/copies.ts";
+import type { Power } from "../domain/kubernetes/rbac.ts";
 import type { RbacFinding } from "../domain/kubernetes/rbac-findings.ts";
 import { dispositionCounts } from "../domain/report/register-view.ts";
 import { statusOf } from "../domain/report/token-urgency.ts";
@@ -12,6 +13,11 @@ export const RBAC_FINDINGS: Record<RbacFinding["type"], string> = {
   "mints-any-token": "mints any token",
   "dangling-binding": "does not exist",
 };
+
+/** A cluster-admin has every other power too, so those are not named. */
+export function describePowers(powers: readonly Power[]): string {
+  return powers.includes("cluster-admin") ? "cluster-admin" : powers.join(", ");
+}
 
 export function describeRetirement({
   reason,
