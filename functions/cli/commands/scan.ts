@@ -25,6 +25,7 @@ import { REPORT_FORMATS } from "../../render/formats.ts";
 import { scanTable } from "../../render/terminal/scan.ts";
 import { subjectName } from "../../render/terminal/status.ts";
 import { FINDINGS, judgeReport, suggestNamespace } from "../exit-status.ts";
+import { withMinSeverity } from "../min-severity.ts";
 import type { OutputFlags } from "../options.ts";
 import { ALL_FORMATS, addCommand, defaultStateFolder, failOnOption, withScopeOptions } from "../options.ts";
 import { complain, EXIT, originOf, print, progress, styleOf } from "../terminal.ts";
@@ -55,7 +56,7 @@ export function addScan(program: Command): void {
       "token-reaper scan --api $API --cluster prod-eu --fail-on lockout,blind",
     ],
   });
-  withScopeOptions(command)
+  withMinSeverity(withScopeOptions(command))
     .option("--apply", "give notice, invalidate and delete, where the policy says mode: enforce")
     .addOption(
       new Option("--all-contexts", "scan every context of the kubeconfig").conflicts([

@@ -10,6 +10,7 @@ import { REPORT_FORMATS } from "../../render/formats.ts";
 import { reportMetrics } from "../../render/prometheus.ts";
 import { statusTable } from "../../render/terminal/status.ts";
 import { FINDINGS, judgeReport } from "../exit-status.ts";
+import { withMinSeverity } from "../min-severity.ts";
 import {
   ALL_FORMATS,
   addCommand,
@@ -36,7 +37,7 @@ export function addStatus(program: Command): void {
       "token-reaper status --api $API --owner delivery --fail-on unjustified",
     ],
   });
-  withScopeOptions(command).addOption(failOnOption(FINDINGS)).action(runStatus);
+  withMinSeverity(withScopeOptions(command)).addOption(failOnOption(FINDINGS)).action(runStatus);
 }
 
 type Flags = Omit<OutputFlags, "output"> & Scope & { output: OutputFlags["output"] | "prometheus" };

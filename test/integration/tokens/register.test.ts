@@ -130,7 +130,7 @@ test("only a person's reason for this token, as it is, justifies it", async () =
 });
 
 test(
-  "a printed command, pasted as it is, keeps a token for 30 days and justifies nothing",
+  "a printed command, pasted as it is, keeps a token for 180 days and justifies nothing",
   WITH_KUBECTL,
   async () => {
     await seed.token(unusedToken("ci/old"));
@@ -138,7 +138,7 @@ test(
     expect((await command.scan()).tokens["ci/old"]).toMatchObject({
       reason: "exempt",
       disposition: "unjustified",
-      justification: { until: day(30) },
+      justification: { until: day(180) },
     });
   },
 );
