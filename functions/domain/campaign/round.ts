@@ -1,10 +1,13 @@
 import * as z from "zod";
-import { dayOf, daysBetween } from "../base/time.ts";
+import { dayOf, daysBetween, MINUTE } from "../base/time.ts";
 import type { PolicyFile } from "../policy/file-schema.ts";
 
 export type Campaign = NonNullable<PolicyFile["campaign"]>;
 
 const DEFAULT_REMIND_DAYS = 7;
+
+/** As long as a function can run. After a crash, the next task goes on once this has passed. */
+export const CLAIM_TIME = 15 * MINUTE;
 
 /** The campaign's current period, in which each owner gets one reminder. The fleet has one such record. */
 export const roundSchema = z.object({
@@ -44,8 +47,10 @@ export function dueRound(
   now: number,
 ): string | null {
   const { startedOn, isDone, busyUntil } = round;
-  if (busyUntil !== null && now < busyUntil) return null;
+  // A claim or a round that lies far ahead was stored by a wrong clock, and must not silence the campaign until then.
+  if (busyUntil !== null && now < busyUntil && busyUntil < now + 2 * CLAIM_TIME) return null;
+  if (startedOn === null || daysBetween(dayOf(now), startedOn) > 1) return dayOf(now);
   // Whole days are counted, so that a pass that runs a few seconds early does not push each round a day on.
-  if (startedOn === null || daysBetween(startedOn, dayOf(now)) >= remindEvery) return dayOf(now);
+  if (daysBetween(startedOn, dayOf(now)) >= remindEvery) return dayOf(now);
   return isDone ? null : startedOn;
 }

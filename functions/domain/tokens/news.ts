@@ -57,10 +57,23 @@ export function withNews(record: TokenRecord, sight: Sight, policy: Policy, acto
   for (const copy of copies)
     if (!before.places?.includes(describePlace(copy))) next = exposed(next, copy, someone);
   for (const { from, until } of before.ends ?? []) {
-    const isRenewed = ends.some((one) => one.from === from);
-    if (!isRenewed && actor.now >= endOf(until)) next = ranOut(next, from, until, { ...actor, by: SELF });
+    if (hasRunOut(record, { from, until }, policy, actor.now))
+      next = ranOut(next, from, until, { ...actor, by: SELF });
   }
   return next;
+}
+
+/** One that was lifted or replaced has an event of its own. An entry that the policy dropped has none, so its end is news. */
+function hasRunOut(
+  record: TokenRecord,
+  { from, until }: { from: string; until: string },
+  policy: Policy,
+  now: number,
+): boolean {
+  const end = endOf(until);
+  if (now < end || exemptionsOf(record, policy, now).some((one) => one.from === from)) return false;
+  const onLastDay = exemptionsOf(record, policy, end - 1);
+  return from === "policy" || onLastDay.some((one) => one.from === from && one.until === until);
 }
 
 function created(record: TokenRecord, fieldManager: string | undefined, actor: Actor): TokenRecord {

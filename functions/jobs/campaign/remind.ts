@@ -1,7 +1,6 @@
-import { MINUTE } from "../../domain/base/time.ts";
 import { type Mailing, mailingsOf } from "../../domain/campaign/mailings.ts";
 import type { CampaignMessage } from "../../domain/campaign/messages.ts";
-import { dueRound, NO_ROUND } from "../../domain/campaign/round.ts";
+import { CLAIM_TIME, dueRound, NO_ROUND } from "../../domain/campaign/round.ts";
 import { USUAL } from "../../domain/history/delivery.ts";
 import { channelsOf } from "../../domain/policy/channels.ts";
 import type { Notifier, Notifiers } from "../../ports/notifier.ts";
@@ -12,9 +11,6 @@ import type { Services } from "../base/session.ts";
 import { update } from "../base/update-record.ts";
 import { fleetActor } from "../fleet/cluster-record.ts";
 import { readClusters, readTasks } from "./read-tasks.ts";
-
-/** As long as a function can run. After a crash, the next task goes on once this has passed. */
-const CLAIM_TIME = 15 * MINUTE;
 
 export interface Reminded {
   /** What the usual destination accepted. */
