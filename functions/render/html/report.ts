@@ -14,6 +14,7 @@ import { atRisk } from "./sections/at-risk.ts";
 import { blindSpots } from "./sections/blind-spots.ts";
 import { clusterTable } from "./sections/cluster-table.ts";
 import { idleChart } from "./sections/idle-chart.ts";
+import { leftoversSection } from "./sections/leftovers.ts";
 import { lockouts } from "./sections/lockouts.ts";
 import { rbacTable } from "./sections/rbac-table.ts";
 import { staleTable } from "./sections/stale-table.ts";
@@ -47,6 +48,7 @@ export function renderHtml(report: Report, origin: Origin = {}): string {
       <div class="pair">${remaining(fleet)}${liveChart(fleet)}</div>
       ${tokenTable(fleet)}
       ${staleTable(fleet)}
+      ${leftoversSection(report.clusters, origin)}
       ${rbacTable(fleet)}
       ${clusterTable(fleet)}
       </main>`,

@@ -16,6 +16,7 @@ import { describeDispositions, RBAC_FINDINGS } from "../register-text.ts";
 import { shellFor } from "../shell-commands.ts";
 import { blocks, escapeControls, minute, paragraph } from "../text.ts";
 import { alertLines } from "./alerts.ts";
+import { leftoverLines } from "./leftovers.ts";
 import type { Paint, TerminalStyle } from "./style.ts";
 import { table } from "./table.ts";
 import { hiddenLines, isPrinted, tokenLines } from "./token-rows.ts";
@@ -106,6 +107,7 @@ function clusterBlocks(
       ? paragraph(referencesChecked(cluster.skippedKinds))
       : [],
     section("owners"),
+    leftoverLines(cluster, style),
     titled("RBAC findings", rbacFindings.length, rbacLines(rbacFindings)),
     section("retiring"),
     section("justified"),

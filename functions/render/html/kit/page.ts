@@ -3,10 +3,11 @@ import { CHART_STYLE } from "./chart-style.ts";
 import { type Content, html, type Markup } from "./markup.ts";
 import { pageScript } from "./page-script.ts";
 import { PAGE_STYLE } from "./page-style.ts";
+import { PLAIN_TABLE_STYLE } from "./plain-table-style.ts";
 import { PRINT_STYLE } from "./print-style.ts";
 import { TABLE_STYLE } from "./table-style.ts";
 
-const STYLE = PAGE_STYLE + CHART_STYLE + TABLE_STYLE + PRINT_STYLE;
+const STYLE = PAGE_STYLE + CHART_STYLE + TABLE_STYLE + PRINT_STYLE + PLAIN_TABLE_STYLE;
 
 function hashOf(source: string): string {
   return `'sha256-${createHash("sha256").update(source).digest("base64")}'`;
