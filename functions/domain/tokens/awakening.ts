@@ -46,6 +46,9 @@ export function alertOnAwakening(
   const wasAccepted = record.secret.invalidSince === null && record.restoredAt === before.restoredAt;
   const isAfterIdle = usedOn > idleSince && end > unusedAt(withoutMark(before), policy);
   if (!wasAccepted || reason !== "recently-used" || !isAfterIdle) return record;
+  // A use that only the audit log shows is forgotten under `audit: off`, and comes back with the log.
+  if (record.history.some(({ type, evidence }) => type === "awakening" && evidence.usedOn === usedOn))
+    return record;
 
   const [call] = record.context.callers;
   const caller = call?.lastSeen.startsWith(usedOn) ? describeCall(call) : null;
