@@ -36,10 +36,10 @@ export function localServices(
 }
 
 /** An exemption in the default folder would not bind a deployment, and nothing would say so. */
-export function requireTable(command: string, { api, table, state }: TargetFlags): void {
+export function requireTable(command: string, { api, table, state }: TargetFlags, orElse = ""): void {
   if ((api ?? table ?? state) !== undefined) return;
   throw new InputError(
-    `${command} changes only a table, so say which: --api URL for a deployment, --table NAME for a shared table, or --state ${defaultStateFolder()} for the scans run here`,
+    `${command} changes only a table, so say which: --api URL for a deployment, --table NAME for a shared table, or --state ${defaultStateFolder()} for the scans run here${orElse}`,
   );
 }
 

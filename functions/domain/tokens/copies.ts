@@ -52,7 +52,7 @@ export function withCopies({ copies: _, ...record }: TokenRecord, copies: Copy[]
   return copies.length > 0 ? { ...record, copies } : record;
 }
 
-export function placesKeeping({ copies = [] }: TokenRecord): string[] {
+export function placesKeeping({ copies = [] }: Pick<TokenRecord, "copies">): string[] {
   return uniqBy(
     copies.filter(({ isSetAside }) => !isSetAside),
     describePlace,

@@ -10,7 +10,7 @@ import { voidNotice } from "./notice.ts";
 import { addTransition, type TokenRecord } from "./record.ts";
 import { NO_REASON } from "./rules/exemptions.ts";
 
-const DEFAULT_QUIET_DAYS = 7;
+export const DEFAULT_QUIET_DAYS = 7;
 
 export function defaultQuietDays(policy: Policy, namespace: string): number {
   return Math.min(DEFAULT_QUIET_DAYS, policyIn(policy, namespace).unusedForDays);

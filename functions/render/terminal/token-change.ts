@@ -1,7 +1,9 @@
+import { compact } from "es-toolkit";
 import { qualified } from "../../domain/base/names.ts";
 import { count, someOf } from "../../domain/base/wording.ts";
 import { describePlace } from "../../domain/kubernetes/copies.ts";
 import type { TokenChange, TokenView } from "../../domain/report/token-view.ts";
+import { DEFAULT_QUIET_DAYS } from "../../domain/tokens/retirement.ts";
 import type { Shell } from "../shell-commands.ts";
 import { blocks, escapeControls, paragraph } from "../text.ts";
 
@@ -20,11 +22,27 @@ export function relistCommand({ token, relist }: TokenChange, { kubectl }: Shell
 export const RELIST =
   "Its ServiceAccount listed it in .secrets, where some clients look for it. Once the Secret is back, run:";
 
-/** `holder` names the state that was changed, and `until` is the last day of an exemption. */
+/** What a request asked for. `until` is the last day of an exemption. */
+export interface Terms {
+  until?: string | undefined;
+  reason?: string | undefined;
+}
+
+/** For a mark or an exemption that no pass will read. The commands of `annotationFor` follow it. */
+export function unreadWarning(holder: string, cluster: string, { until }: Terms): string {
+  const quiet = until ? "" : `, with a quiet period of ${DEFAULT_QUIET_DAYS} days at most`;
+  return `No scan that can act on ${cluster} has used ${holder}, so this changes nothing until one does. If the scans are run elsewhere, annotate the Secret, which they all see${quiet}:`;
+}
+
+export function annotationFor(token: TokenView, { until, reason }: Terms, shell: Shell): string {
+  return until ? shell.kubectlKeep(token, until, reason ?? token.justification?.reason) : shell.kubectlRetire(token, reason);
+}
+
+/** `holder` names the state that was changed. */
 export function changeText(
   verb: Verb,
   answer: TokenChange,
-  { holder, until, shell }: { holder: string; shell: Shell; until?: string | undefined },
+  { holder, shell, isUnread, ...terms }: Terms & { holder: string; shell: Shell; isUnread: boolean },
 ): string {
   const { cluster, token, changed, manifest } = answer;
   const name = `${qualified(token)} in ${cluster.name}`;
@@ -62,15 +80,19 @@ export function changeText(
       ? `Removed the mark for retirement from ${name}.${stillRefused}${token.state === "invalidated" && token.deleteOn ? ` It is due for deletion on ${token.deleteOn}.` : ""}${schedule}`
       : `${name} has no mark for retirement here.`,
   };
-  if (until === undefined) return blocks(paragraph(sentences[verb]));
-  const onlyThere = `Only ${holder} holds this exemption, so a pass that uses another state does not see it. Every state sees this annotation:`;
+  if (verb !== "exempt" && !isUnread) return blocks(paragraph(sentences[verb]));
+  const advice = [
+    verb === "exempt" &&
+      `Only ${holder} holds this exemption, so a pass that uses another state does not see it.`,
+    isUnread ? unreadWarning("that state", cluster.name, terms) : "Every state sees this annotation:",
+  ];
   return blocks(paragraph(sentences[verb]), [
-    ...paragraph(onlyThere),
-    `  ${shell.kubectlKeep(token, until, token.justification?.reason)}`,
+    ...paragraph(compact(advice).join(" ")),
+    `  ${annotationFor(token, terms, shell)}`,
   ]);
 }
 
-function setAside({ retirement, copies }: TokenView): string {
+export function setAside({ retirement, copies }: TokenView): string {
   const ignored = [
     ...(retirement?.ignoredReferences ?? []),
     ...copies.filter((copy) => copy.isSetAside).map((copy) => `the copy in ${describePlace(copy)}`),

@@ -1,8 +1,15 @@
+import { execFile } from "node:child_process";
+import { dirname } from "node:path";
+import { promisify } from "node:util";
 import { expect, test } from "vitest";
+import { tokenReaper } from "../../sandbox/command.ts";
 import { commandOn, ENFORCE_AT_ONCE } from "../../sandbox/scanner.ts";
 import { deployment, deployWith, passOn, plane, proxy, seed, useEksCluster } from "../../sandbox/setup.ts";
 import { day, labels, secretPath, setLabel, unusedToken } from "../../sandbox/tokens.ts";
+import { kubectlProgram } from "../../sandbox/tools/kubernetes.ts";
+import { needs } from "../../sandbox/tools/needs.ts";
 
+const WITH_KUBECTL = await needs(kubectlProgram());
 useEksCluster({ proxy: true });
 
 const RETIRE = "token-reaper/retire";
@@ -222,3 +229,81 @@ test("a scan with a state of its own tells our label from a person's", async () 
       new RegExp(`,${name},.*by another run of token-reaper, Kubernetes' cleaner or a person`),
     );
 });
+
+test("retire --all lists a team's tokens, needs --yes, and spares one that was created again", async () => {
+  const team = { labels: { team: "delivery" } };
+  await seed.tokens([
+    idle("h/first", {}, team),
+    idle("h/reborn", {}, team),
+    idle("i/last", {}, team),
+    idle("h/other"),
+  ]);
+  await deployWith(ENFORCE_AT_ONCE);
+  await passOn(0);
+  await plane.remove(secretPath("h/reborn"));
+  await createRetired("h", "reborn", "other");
+  await annotate("h/reborn", null);
+  const retire = (...more: string[]) =>
+    tokenReaper([
+      "retire",
+      "--all",
+      "--owner",
+      "delivery",
+      "--reason",
+      "moved",
+      "--api",
+      deployment.apiUrl,
+      ...more,
+    ]);
+  expect(await retire()).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/marks 3 tokens.*h\/first.*h\/reborn.*i\/last.*no terminal.*--yes/s),
+  });
+  expect(await types("h/first")).toEqual([]);
+  expect(await retire("--yes")).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("Marked 2 tokens for retirement. There was 1 failure."),
+    stderr: expect.stringMatching(/^token-reaper: prod: h\/reborn was created again.*\n$/),
+  });
+  await passOn(8);
+  expect(await invalidated()).toEqual(["h/first", "i/last"]);
+});
+
+test(
+  "in a state that no applying scan uses, the printed annotations do what was asked",
+  WITH_KUBECTL,
+  async () => {
+    await seed.tokens([unusedToken("j/a"), unusedToken("j/b"), idle("j/goes")]);
+    const command = await commandOn(plane.kubeconfig());
+    const exempt = await command.run([
+      "exempt",
+      "j/a",
+      "j/typo",
+      "j/b",
+      "--until",
+      day(9),
+      "--reason",
+      "it's ours",
+      "-y",
+    ]);
+    expect(exempt).toMatchObject({ code: 1, stderr: expect.stringContaining("j/typo") });
+    const retire = await command.run(["retire", "j/goes", "--reason", "moved to IAM"]);
+    const env = { ...process.env, PATH: `${dirname(await kubectlProgram())}:${process.env.PATH}` };
+    for (const { stdout } of [exempt, retire]) {
+      expect(stdout.replace(/\s+/g, " ")).toContain("changes nothing until one does");
+      await promisify(execFile)("sh", ["-ec", stdout.match(/kubectl .*/g).join("\n")], { env });
+    }
+    await deployWith(ENFORCE_AT_ONCE);
+    await passOn(0);
+    expect(await invalidated()).toEqual(["j/goes"]);
+    expect(await each(({ justification, retirement }) => (justification ?? retirement).reason)).toEqual({
+      a: "it's ours",
+      b: "it's ours",
+      goes: "moved to IAM",
+    });
+
+    await command.apply("");
+    const again = await command.run(["exempt", "--all", "-n", "j", "--until", day(10), "-y", "-o", "json"]);
+    expect([again.code, again.stderr, again.json().tokens.length]).toEqual([0, "", 3]);
+  },
+);
