@@ -35,7 +35,9 @@ export function unreadWarning(holder: string, cluster: string, { until }: Terms)
 }
 
 export function annotationFor(token: TokenView, { until, reason }: Terms, shell: Shell): string {
-  return until ? shell.kubectlKeep(token, until, reason ?? token.justification?.reason) : shell.kubectlRetire(token, reason);
+  return until
+    ? shell.kubectlKeep(token, until, reason ?? token.justification?.reason)
+    : shell.kubectlRetire(token, reason);
 }
 
 /** `holder` names the state that was changed. */

@@ -159,6 +159,8 @@ test.each([
   [["revoke", "a/b"], "required option '--reason"],
   [["exempt", "a/b", "--until", "2030-01-01"], "changes only a table"],
   [["exempt", "a/b", "--until", "2030-02-30"], "Expected a date"],
+  [["retire", "--all", "--reason", "moved"], "--all needs --owner"],
+  [["retire", "a/b", "-n", "a", "--reason", "moved"], "go with --all"],
   [["pause"], "changes only a table"],
   [["status", "--api", "example"], "expected the stack's ApiUrl"],
 ])("%j is bad usage", async (args, cause) => {

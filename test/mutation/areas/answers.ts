@@ -8,7 +8,12 @@ const answers = (name: string): Change[3] => ["tokens/answers", name];
 
 export default [
   [RETIREMENT, "words.test(value)", "false", answers("may mean no")],
-  [RETIREMENT, "{ ...record, retirement }, someone", "{ ...settingCopiesAside(record, true), retirement }, someone", answers("may mean no")],
+  [
+    RETIREMENT,
+    "{ ...record, retirement }, someone",
+    "{ ...settingCopiesAside(record, true), retirement }, someone",
+    answers("may mean no"),
+  ],
   [RETIREMENT, "reason === null && !before", "reason === null", answers("just before the write")],
   [RETIREMENT, "before?.at ?? instant(actor.now)", "instant(actor.now)", answers("at the first pass")],
   [RETIREMENT, 'before && before.from !== "annotation"', "false", answers("stands beside")],
