@@ -163,7 +163,9 @@ test(
     await seed.tokens(["glass", "mounted", "too-late"].map((name) => unusedToken(`cleaner/${name}`, old)));
     await mount("cleaner", "holder", "mounted");
     const warned = async () =>
-      (await command.apply("")).cluster.alerts.map(({ type, token }) => `${type} ${token.name}`);
+      (await command.apply("")).cluster.alerts.flatMap(({ type, token }) =>
+        token ? `${type} ${token.name}` : [],
+      );
     expect((await warned()).sort()).toEqual(["cleaner-warning glass", "cleaner-warning too-late"]);
     expect(await warned()).toEqual([]);
 
