@@ -13,7 +13,7 @@ import {
   type Outcome,
   proposalText,
   unreadText,
-} from "../../render/terminal/token-changes.ts";
+} from "../../render/token-changes.ts";
 import { canAsk, confirm } from "../confirm.ts";
 import type { OutputFlags } from "../options.ts";
 import { complain, EXIT, originOf, printResult, progress } from "../terminal.ts";

@@ -4,7 +4,7 @@ import { qualified, type TokenName } from "../../domain/base/names.ts";
 import type { Scope } from "../../domain/fleet/scope.ts";
 import { allPages } from "../../jobs/base/paging.ts";
 import type { Reads } from "../../ports/operations.ts";
-import type { Chosen, Failure } from "../../render/terminal/token-changes.ts";
+import type { Chosen, Failure } from "../../render/token-changes.ts";
 import type { TargetFlags } from "../options.ts";
 import { withOperations } from "../wiring/operations.ts";
 import { Targets } from "../wiring/targets.ts";

@@ -7,7 +7,7 @@ import {
   KEEP_UNTIL_ANNOTATION,
   RETIRE_ANNOTATION,
 } from "../../domain/kubernetes/token-secret.ts";
-import type { MarkVerb } from "../../render/terminal/token-changes.ts";
+import type { MarkVerb } from "../../render/token-changes.ts";
 import {
   addCommand,
   parseDay,

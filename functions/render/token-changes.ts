@@ -1,15 +1,15 @@
 import { compact } from "es-toolkit";
-import { groupBy } from "../../domain/base/collections.ts";
-import { qualified, type TokenName } from "../../domain/base/names.ts";
-import { count } from "../../domain/base/wording.ts";
-import { labelsAmong, type NamedCluster } from "../../domain/fleet/cluster-label.ts";
-import type { TokenChange, TokenView } from "../../domain/report/token-view.ts";
-import { placesKeeping } from "../../domain/tokens/copies.ts";
-import { describeJustification } from "../justification-text.ts";
-import { type Origin, shellFor } from "../shell-commands.ts";
-import { blocks, paragraph } from "../text.ts";
-import { table } from "./table.ts";
-import { annotationFor, setAside, type Terms, unreadWarning, type Verb } from "./token-change.ts";
+import { groupBy } from "../domain/base/collections.ts";
+import { qualified, type TokenName } from "../domain/base/names.ts";
+import { count } from "../domain/base/wording.ts";
+import { labelsAmong, type NamedCluster } from "../domain/fleet/cluster-label.ts";
+import type { TokenChange, TokenView } from "../domain/report/token-view.ts";
+import { placesKeeping } from "../domain/tokens/copies.ts";
+import { describeJustification } from "./justification-text.ts";
+import { type Origin, shellFor } from "./shell-commands.ts";
+import { table } from "./terminal/table.ts";
+import { annotationFor, setAside, type Terms, unreadWarning, type Verb } from "./terminal/token-change.ts";
+import { blocks, paragraph } from "./text.ts";
 
 export type MarkVerb = Exclude<Verb, "restore" | "revoke">;
 export type MarkTerms = Terms & { quietFor?: number; ignoreReferences?: boolean };
