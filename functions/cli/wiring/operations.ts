@@ -1,3 +1,4 @@
+import { once } from "es-toolkit";
 import { apiClient } from "../../adapters/api/api-client.ts";
 import type { TokenName } from "../../domain/base/names.ts";
 import { MAX_AGE } from "../../domain/report/blind-spots.ts";
@@ -30,7 +31,8 @@ export function withOperations<T>(
   if (flags.api !== undefined) return work(apiClient(flags.api), null);
   return localServices(flags)((services) => {
     const by = localUser();
-    const reach = (): Promise<Target> => targets.reach(services.state);
+    // A cluster that does not answer must not be waited for again with each of its tokens.
+    const reach = once((): Promise<Target> => targets.reach(services.state));
     const explain = async (token: TokenName): Promise<Explanation> =>
       withSession(services, await reach(), by, (session) => explainLive(session, token));
     const controls = {

@@ -12,6 +12,7 @@ import { resolvePolicy } from "../../domain/policy/overrides.ts";
 import { unmatchedWarnings } from "../../domain/policy/warnings.ts";
 import { assumedTokenAge, UPGRADE_WARNING } from "../../domain/stale/token-age.ts";
 import { noticeChannels } from "../../domain/tokens/notice.ts";
+import { retirementWarnings } from "../../domain/tokens/retirement.ts";
 import { annotationWarnings } from "../../domain/tokens/rules/exemptions.ts";
 import { unmatchedChecks } from "../../domain/tokens/rules/stamp-proofs.ts";
 import { addError, type Judging } from "../base/pass.ts";
@@ -54,7 +55,8 @@ export async function summarize(
       addError(isEnforced ? checkpoint.errors : warnings, references.cause);
     const { doubt, failedRead } = record.context.stamps ?? {};
     if (doubt) addError(failedRead && isEnforced ? checkpoint.errors : warnings, doubt);
-    for (const problem of annotationWarnings(record)) addError(warnings, problem);
+    for (const problem of [...annotationWarnings(record), ...retirementWarnings(record)])
+      addError(warnings, problem);
   }
   if (copies?.failure && !checkpoint.errors.includes(copies.failure)) addError(warnings, copies.failure);
   if (stamps.withoutRight && enforcesAnywhere(policy))

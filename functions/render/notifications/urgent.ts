@@ -90,7 +90,7 @@ function lockout({ evidence }: Notification, { name, caller, restore: commands }
   const who =
     evidence.cause === "disuse"
       ? "token-reaper invalidated it, because nobody had used it,"
-      : "Kubernetes' cleaner or a person invalidated it";
+      : "Another run of token-reaper, Kubernetes' cleaner or a person invalidated it";
   const tried = evidence.uncertain
     ? `The token ${name} was used on ${evidence.triedOn}, the day that it was invalidated, so it may have been tried since.`
     : `A client tried the token ${name} on ${evidence.triedOn} and got 401.`;

@@ -96,6 +96,8 @@ test("a value that may mean no, an exemption and a copy each keep an annotated t
   await annotate("b/copied", "replaced, really");
   await passOn(1);
   expect(await invalidated()).toEqual(["b/ticket", "b/yes"]);
+  const [{ warnings }] = (await deployment.request("GET", "/clusters")).body.items;
+  expect(warnings).toContainEqual({ message: expect.stringMatching(/^b\/value-2: .*retires nothing/) });
   expect(await each(({ whyUnjustified }) => whyUnjustified)).toMatchObject({
     copied: expect.stringContaining("marked for retirement, but it is kept as copied"),
     kept: expect.stringContaining("and holds up its retirement"),
