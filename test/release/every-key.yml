@@ -4,6 +4,7 @@ unusedFor: 13w
 noticeFor: 0
 deleteAfter: 720h
 justifyFor: 52w
+justify: { reasonPattern: 'SEC-\d+', reviewFrom: high }
 kinds: [auto-generated, manual]
 budget: { invalidationsPerDay: 20, deletionsPerDay: "10", evictionsPerDay: 0 }
 onLockout: restore
@@ -13,6 +14,7 @@ exempt:
 references: { skip: ["*.example.com"] }
 admission: { checked: [ValidatingAdmissionPolicy/require-team] }
 ownerFrom: [team]
+owners: { "kube-*": platform }
 impersonate: { payments: janitor }
 audit: push
 stale: { maxTokenAge: 90d, evictBefore: 7d }
