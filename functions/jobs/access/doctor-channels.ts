@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Check } from "../../domain/access/doctor/check.ts";
 import { named } from "../../domain/access/doctor/check.ts";
+import { instant } from "../../domain/base/time.ts";
 import { channelsOf, isTeamRoute, passesFilters } from "../../domain/policy/channels.ts";
 import type { PolicyFile } from "../../domain/policy/file-schema.ts";
 import type { Output } from "../../domain/report/routes.ts";
@@ -35,7 +36,7 @@ export async function probeListeners(
   const token = { namespace: id, name: id, uid: id, serviceAccount: id };
   const subject = { cluster: { id, name: id }, owner: id, token, workload: null };
   const answer = await usual?.findUnheard?.([
-    { id, ...LEAST_NOTICE, at: id, by: id, why: id, policy: id, evidence: {}, ...subject },
+    { id, ...LEAST_NOTICE, at: instant(0), by: id, why: id, policy: id, evidence: {}, ...subject },
   ]);
   return { getEveryNotice: answer?.unheard.length === 0, doubt: answer?.doubt ?? null };
 }
