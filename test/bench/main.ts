@@ -2,6 +2,7 @@ import { cpus } from "node:os";
 import { isolatedEnvironment, useEnvironment } from "../sandbox/isolation.ts";
 import { temporaryFolder } from "../sandbox/process/leftovers.ts";
 import { benchAuditIngest } from "./audit-ingest.ts";
+import { benchCheck } from "./check.ts";
 import { benchFleet } from "./fleet.ts";
 import { benchLoading } from "./loading.ts";
 import { benchManyNamespaces } from "./many-namespaces.ts";
@@ -18,6 +19,7 @@ const BENCHMARKS: Record<string, () => Promise<Measurement[]>> = {
   loading: benchLoading,
   audit: benchAuditIngest,
   fleet: benchFleet,
+  check: benchCheck,
   large: benchLarge,
 };
 

@@ -9,6 +9,7 @@ import { endWithOwner, temporaryFolder } from "./process/leftovers.ts";
 export interface CommandOptions {
   env?: Record<string, string>;
   input?: string | Buffer;
+  cwd?: string;
   /** Moves the command's clock and the API server's by this many days. */
   day?: number;
   /** Moves the API server's by this many instead. */
@@ -36,7 +37,7 @@ export function builtCommand(): Promise<{ bin: string; folder: string }> {
 /** Runs the real command in a process of its own, in this process's isolated environment. */
 export async function tokenReaper(
   args: string[],
-  { env, input, day = 0, serverDay = day }: CommandOptions = {},
+  { env, input, cwd, day = 0, serverDay = day }: CommandOptions = {},
 ) {
   const clock = `${new URL("process/time-travel.mjs", import.meta.url)}?local=${day * 86_400_000}&server=${serverDay * 86_400_000}`;
   // The command must keep its own standard error quiet.
@@ -46,7 +47,7 @@ export async function tokenReaper(
   const child = spawn(
     process.execPath,
     [...SHORT_LIVED, ...(day || serverDay ? ["--import", clock] : []), (await builtCommand()).bin, ...args],
-    { env: environment },
+    { env: environment, cwd },
   );
   endWithOwner(child);
   child.stdin.on("error", () => {}).end(input);

@@ -29,6 +29,8 @@ const HEX_ROW = /[0-9a-f]{5}0:? {1,2}(?![0-9a-f]{5})((?:[0-9a-f]{2} {0,2}){1,16}
 
 /** The bytes of every hex dump in the text, as Latin-1. */
 export function hexDumps(text: string): Rejoined {
+  // The end of an address is much quicker to look for than its start.
+  if (!/0:? {1,2}[0-9a-f]{2}/i.test(text)) return rejoin([]);
   return rejoin(
     Array.from(text.matchAll(HEX_ROW), ({ 1: bytes = "", index }) => ({
       text: Buffer.from(bytes.replaceAll(" ", ""), "hex").toString("latin1"),

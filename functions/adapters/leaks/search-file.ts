@@ -10,6 +10,7 @@ import {
 } from "../../domain/migration/found-tokens.ts";
 import { openText } from "../files/open-text.ts";
 import { unreadableFile } from "../files/read-text.ts";
+import { SETS_TOKEN_TYPE } from "../manifests/values.ts";
 import { placesInObject } from "./object-places.ts";
 import { lineBreaksIn, PIECE_LIMITS, type Piece, type PieceLimits, piecesOf } from "./pieces.ts";
 import { type Hit, searchText } from "./search-text.ts";
@@ -24,6 +25,10 @@ export interface SearchOptions {
    * of none where the input holds anything but objects, is cut off or cannot be read to its end.
    */
   onObject?: (object: ObjectIdentity) => void;
+  /** Told of each text that seems to give a Secret the type of a token. */
+  onTokenType?: () => void;
+  /** Places each token by its own line, and takes the input for no answer of kubectl's, so it cannot be a failed one. */
+  asText?: boolean;
   limits?: PieceLimits;
 }
 
@@ -42,13 +47,15 @@ export async function searchFile(
   source: AsyncIterable<Buffer>,
   file: string,
   onToken: (claims: Claims, place: Place) => void,
-  { onObject, limits = PIECE_LIMITS }: SearchOptions = {},
+  { onObject, onTokenType, asText = false, limits = PIECE_LIMITS }: SearchOptions = {},
 ): Promise<string[]> {
   const doubts: string[] = [];
   let doubtCount = 0;
   const faults = new Set<string>();
   // Only its end shows that an input is objects and nothing else, so what is found in them waits until then.
-  let waiting: { findings: Finding[]; objects: ObjectIdentity[] } | null = { findings: [], objects: [] };
+  let waiting: { findings: Finding[]; objects: ObjectIdentity[] } | null = asText
+    ? null
+    : { findings: [], objects: [] };
   const fault = (reason: string | null): unknown => reason && faults.add(`${file}: ${reason}`);
   try {
     const { head, all, finish } = await openText(source, HEAD_LENGTH, { mayBeBinary: true });
@@ -59,6 +66,7 @@ export async function searchFile(
         waiting = null;
         fault(kubectlErrorIn(piece.text, /\w/.test(head.slice(0, piece.offset))));
       }
+      if (onTokenType && SETS_TOKEN_TYPE.test(piece.text)) onTokenType();
       const hits = searchText(piece.text);
       // Where two pieces overlap, both have the same hit.
       const fresh = withLines(piece, hits).filter(({ offset }) => !before.has(piece.offset + offset));
@@ -72,10 +80,10 @@ export async function searchFile(
       }
       if (onObject && fresh.every((hit) => "claims" in hit))
         for (const { identity } of piece.objects ?? []) waiting?.objects.push(identity);
-      if (piece.isCutOff) fault("it is cut short, in the middle of an object or a list");
+      if (piece.isCutOff && !asText) fault("it is cut short, in the middle of an object or a list");
     }
     finish().forEach(fault);
-    if (faults.size === 0) fault(slipIn(head));
+    if (faults.size === 0 && !asText) fault(slipIn(head));
   } catch (error) {
     if (error instanceof InputError) fault(error.message);
     else faults.add(unreadableFile(file, "file", error).message);

@@ -17,13 +17,17 @@ const BREAK = /(?:\\?[\r\n]|(?:\\\0?){1,8}[rn])[ \t\0]*|\0+/g;
 const PAYLOAD = /(?<=\.)eyJ[\w-]*(?=\.)/g;
 /** The base64 of a token's claims is longer than this, in either alphabet. */
 const BASE64 = /(?<![\w+/-])[\w+/-]{128}[\w+/-]*/g;
+/** The narrowest wrapped line that is searched. */
+const LONG_RUN = /(?<![\w+/.-])[\w+/.-]{40}[\w+/.-]*/g;
 /** The base64 of gzip's header, with no flags or with a file name. */
 const GZIP = /H4sI[AC][A-P]/g;
 
 /** Finds the tokens in a text, however many times they were encoded, in the order of the text. */
 export function searchText(text: string): Hit[] {
+  const dumps = hexDumps(text);
+  if (dumps.text === "" && !hasEncodedRun(text.replace(BREAK, ""))) return [];
   const allowance = { bytes: MAX_INFLATED_MIB * 2 ** 20 };
-  const [lines, dumps] = [prefixedLines(text), hexDumps(text)];
+  const lines = prefixedLines(text);
   const inDumps = [...search(dumps.text, ["hex"], allowance), ...packedDoubts(dumps.text, ["hex"])];
   const plain = search(text, [], allowance);
   const inLines = search(lines.text, [], allowance).map((hit) => ({
@@ -40,6 +44,12 @@ export function searchText(text: string): Hit[] {
     ...inLines.filter((hit) => !("claims" in hit ? plainTokens : plainOffsets).has(hit.offset)),
     ...inDumps.sort(byOffset).map((hit) => ({ ...hit, offset: dumps.originOf(hit.offset) })),
   ].sort(byOffset);
+}
+
+/** Most text has nothing that could be a token or one line of it, and this tells so in one pass. */
+function hasEncodedRun(text: string): boolean {
+  for (const [run] of text.matchAll(LONG_RUN)) if (/[A-Z]/.test(run)) return true;
+  return false;
 }
 
 function byOffset(a: Hit, b: Hit): number {

@@ -1,10 +1,10 @@
-import { createReadStream } from "node:fs";
+import { createReadStream, existsSync, statSync } from "node:fs";
 import { type Command, Option } from "commander";
 import { searchFile } from "../../adapters/leaks/search-file.ts";
 import { searchText } from "../../adapters/leaks/search-text.ts";
 import { InputError } from "../../domain/base/errors.ts";
 import { instant } from "../../domain/base/time.ts";
-import { count } from "../../domain/base/wording.ts";
+import { count, someOf } from "../../domain/base/wording.ts";
 import { FoundTokens, isCopied, type ObjectIdentity } from "../../domain/migration/found-tokens.ts";
 import { type Identification, identification } from "../../domain/migration/identification.ts";
 import { SearchedObjects } from "../../domain/migration/searched-objects.ts";
@@ -65,6 +65,7 @@ async function runIdentify(named: string[], flags: IdentifyFlags): Promise<void>
   const found = new FoundTokens();
   const errors: string[] = [];
   const searched = new Map<string, SearchedObjects>();
+  const forCheck = new Set<string>();
   const remembers = ask !== null && (flags.state ?? flags.table ?? flags.api) !== undefined;
   for (const file of new Set(named.length > 0 ? named : ["-"])) {
     const name = file === "-" ? "standard input" : file;
@@ -72,8 +73,14 @@ async function runIdentify(named: string[], flags: IdentifyFlags): Promise<void>
     const source = file === "-" ? process.stdin : createReadStream(file);
     const objects: ObjectIdentity[] = [];
     const onObject = (object: ObjectIdentity): unknown => remembers && objects.push(object);
-    const faults = await searchFile(source, name, (claims, place) => found.add(claims, place), { onObject });
+    const onTokenType = (): unknown => forCheck.add(name);
+    const faults = await searchFile(source, name, (claims, place) => found.add(claims, place), {
+      onObject,
+      onTokenType,
+    });
     errors.push(...faults);
+    if (file !== "-" && existsSync(file) && statSync(file).isDirectory())
+      errors.push(`token-reaper check ${file} searches a folder for token values and declared token Secrets`);
     if (objects.length > 0)
       searched.set(name, new SearchedObjects(name, objects, faults.length + found.errors.length === 0));
   }
@@ -97,6 +104,10 @@ async function runIdentify(named: string[], flags: IdentifyFlags): Promise<void>
   await print(
     flags.output === "json" ? identificationJson(result, style.origin) : identificationText(result, style),
   );
+  if (tokens.length === 0 && forCheck.size > 0)
+    complain(
+      `a token Secret seems to be declared, without its value, in ${someOf([...forCheck], 3)}; token-reaper check reports those`,
+    );
   judge(result, flags);
 }
 

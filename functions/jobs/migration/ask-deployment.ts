@@ -11,13 +11,10 @@ import {
   secretVerdict,
   verdict,
 } from "../../domain/migration/identification.ts";
-import { failsBlind } from "../../domain/report/blind-spots.ts";
 import type { TokenView } from "../../domain/report/token-view.ts";
 import type { Operations } from "../../ports/operations.ts";
-import { allPages } from "../base/paging.ts";
+import { knownTokens } from "../report/known-tokens.ts";
 
-/** Beyond this many namespaces, one list of all tokens takes fewer requests. */
-const FEW = 20;
 const ASK_CLUSTERS = "ask the clusters themselves with --all-contexts";
 
 type Row = TokenView & { cluster: ClusterRef };
@@ -29,23 +26,11 @@ export async function askDeployment(
   wanted: Claims[],
   now: number,
 ): Promise<Answers> {
-  const clusters = await allPages((paging) => api.clusters({ cluster, ...paging }));
   const namespaces = uniq(wanted.map(({ namespace }) => namespace));
-  const pages: Row[][] = [];
-  for (const namespace of namespaces.length > FEW ? [undefined] : namespaces)
-    for (const state of [undefined, "deleted"] as const)
-      pages.push(await allPages((paging) => api.tokens({ cluster, namespace, state, ...paging })));
-  const rowsOf = groupBy(pages.flat(), ({ namespace, serviceAccount }) => `${namespace}/${serviceAccount}`);
+  const { clusters, tokens, errors } = await knownTokens(api, { cluster, namespaces }, "the deployment");
+  const rowsOf = groupBy(tokens, ({ namespace, serviceAccount }) => `${namespace}/${serviceAccount}`);
   const namesakes = ({ namespace, serviceAccount }: Claims): Row[] =>
     rowsOf.get(`${namespace}/${serviceAccount}`) ?? [];
-
-  const errors = clusters.flatMap((one) =>
-    one.blindSpots
-      .filter((spot) => failsBlind(spot) || spot.kind === "partial")
-      .slice(0, 1)
-      .map(({ message }) => `the deployment's records of ${one.name} may be out of date: ${message}`),
-  );
-  if (clusters.length === 0) errors.push("the deployment has scanned no cluster");
 
   const matchIn = (claims: Claims, { cluster, powers }: Row, rows: Row[]): Match => {
     if (claims.secret === null) return { cluster, powers, ...requestedVerdict(claims, instant(now), false) };
