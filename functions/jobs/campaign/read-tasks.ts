@@ -1,18 +1,8 @@
 import { addToken, type ClusterTasks } from "../../domain/campaign/open-tokens.ts";
 import type { ClusterRecord } from "../../domain/fleet/cluster-record.ts";
 import { failsBlind, MAX_AGE } from "../../domain/report/blind-spots.ts";
-import { SINGLETON_KEY, type State } from "../../ports/state.ts";
-import { inBatches } from "../base/in-batches.ts";
 import type { Services } from "../base/session.ts";
-import { clustersNamed } from "../fleet/directory.ts";
 import { storedTokens, viewOfCluster } from "../report/queries.ts";
-
-/** The records of the clusters that are in the fleet. */
-export async function readClusters(state: State): Promise<ClusterRecord[]> {
-  const listed = await clustersNamed(state, undefined);
-  const records = await inBatches(listed, ({ id }) => state.clusters.get(id, SINGLETON_KEY));
-  return records.filter((record) => record !== null);
-}
 
 /** What is left to do in one cluster, as its last pass saw it. Only the open tokens are held in memory. */
 export async function readTasks(services: Services, record: ClusterRecord): Promise<ClusterTasks> {

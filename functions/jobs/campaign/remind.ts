@@ -10,7 +10,8 @@ import { inBatches } from "../base/in-batches.ts";
 import type { Services } from "../base/session.ts";
 import { update } from "../base/update-record.ts";
 import { fleetActor } from "../fleet/cluster-record.ts";
-import { readClusters, readTasks } from "./read-tasks.ts";
+import { readClusters } from "../fleet/directory.ts";
+import { readTasks } from "./read-tasks.ts";
 
 export interface Reminded {
   /** What the usual destination accepted. */
