@@ -23,7 +23,7 @@ const PRICES: Record<string, Usage> = {
   "Alarms, metrics, dashboard": { alarms: 0.1, metrics: 0.3, dashboards: 3 },
 };
 /** A month of the stack itself. Lambda's five pollers each ask an empty queue three times a minute. */
-const STANDING: Usage = { alarms: 7, metrics: 13, dashboards: 1, queueRequests: 5 * 3 * 60 * 730 };
+const STANDING: Usage = { alarms: 8, metrics: 17, dashboards: 1, queueRequests: 5 * 3 * 60 * 730 };
 
 const aws = await startAws();
 useEnvironment(aws.environment());
