@@ -58,8 +58,8 @@ export async function takeInventory(
   const range = only && { prefix: qualified({ name: "", ...only }) };
   const { api, state, cluster, policy } = session;
 
-  // The records are read before the Secrets, so no record is newer than the Secret it is compared with.
-  const [records, uses, tracking, grants] = await Promise.all([
+  // The records are read first, so that none is newer than the Secret or the powers that it is compared with.
+  const [records, uses, tracking] = await Promise.all([
     collect(
       state.tokens.list(
         cluster.id,
@@ -68,17 +68,17 @@ export async function takeInventory(
     ),
     policy.audit === "off" ? [] : collect(state.uses.list(cluster.id, range)),
     readTracking(session),
-    only?.name ? null : orClusterError(api.grants()),
   ]);
   const recordOf = new Map(records.map((record) => [record.uid, record]));
   const askedAt = session.now();
   const secrets = await confirmRestores(session, await api.tokenSecrets(only), recordOf);
   // These come after the Secrets, so that a Secret made meanwhile is not taken for an orphan.
-  const [accounts, namespaces] = await Promise.all([
+  const [accounts, namespaces, grants] = await Promise.all([
     orClusterError(
       api.serviceAccounts(only?.namespace).then((all) => new Map(all.map((one) => [qualified(one), one]))),
     ),
     orClusterError(api.namespaces(only?.namespace).then((all) => new Map(all.map((one) => [one.name, one])))),
+    only?.name ? null : orClusterError(api.grants()),
   ]);
 
   const seenAt = await readExemptionsSeen(session, namespaces);
