@@ -4,6 +4,7 @@ import type { PolicyFile } from "../../functions/domain/policy/file-schema.ts";
 import { FLEET } from "../../functions/ports/state.ts";
 import { type Event, TENANTS } from "./history.ts";
 import { Invocations, SCAN } from "./invocations.ts";
+import { POWERS } from "./oracle/severity.ts";
 import { DAY, dateLabel, MINUTE } from "./world/calendar.ts";
 import { type Cluster, ownerOf, type Secret, type Slot } from "./world/cluster.ts";
 import { EVENT_BUS, LISTENERS } from "./world/notifiers.ts";
@@ -69,6 +70,7 @@ export class Events {
       case "scan with a deadline":
         return this.#deliver(scan, oneOf(0, 12, 20));
       case "look under another policy":
+        world.tally.add("look under another policy");
         if (variant % 4 === 3) return jobs.explain(slot, otherPolicy);
         return jobs.message({ ...scan, dryRun: true, run: oneOf(null, "a-look") }, undefined, otherPolicy);
       case "message again":
@@ -138,7 +140,19 @@ export class Events {
       case "change a workload":
         return changeWorkload(cluster, token, variant);
       case "re-create":
-        return secret && variant % 3 > 0 ? undefined : cluster.create(slot);
+        if (secret && variant % 3 > 0) return;
+        world.tally.add("Secret created again");
+        return cluster.create(slot);
+      case "change a binding":
+        return Object.assign(slot, { power: oneOf<Slot["power"]>(null, null, ...POWERS) });
+      case "copy the value":
+        return toggle(slot.copies, oneOf("settings", "settings", "backup"));
+      case "remind": {
+        const message = { type: "remind", clusters: oneOf(1, 1, 2) } as const;
+        // The queue may hand one message to two functions at once.
+        if (variant % 2 === 0) this.#actors.unshift(() => this.#deliver(message));
+        return this.#deliver(message, variant % 5 === 0 ? 12 : undefined);
+      }
     }
 
     if (!secret) return;
@@ -153,11 +167,16 @@ export class Events {
       case "label by hand":
         return cluster.relabel(secret, oneOf(inDays(0), inDays(-2), inDays(-400), inDays(5), "true"));
       case "edit last-used":
-        return cluster.patch(secret, { lastUsed: oneOf(null, inDays(-400), inDays(20), "2026-02-30") });
+        return cluster.patch(secret, {
+          isLastUsedForged: true,
+          lastUsed: oneOf(null, inDays(-400), inDays(20), "2026-02-30"),
+        });
       case "touch":
         return cluster.patch(secret, { finalizer: false });
       case "annotate":
         return cluster.patch(secret, { keepUntil: keepUntil() });
+      case "annotate to retire":
+        return cluster.patch(secret, { retire: !secret.retire });
       case "manage":
         return cluster.patch(secret, { managed: !secret.managed });
       case "delete by hand":
@@ -175,7 +194,9 @@ export class Events {
     if (!this.#sent.includes(message)) this.#sent.push(message);
     await this.jobs.message(message, calls);
     for (const rest of this.world.queue.splice(0)) {
-      this.world.tally.add("pass cut short by its deadline");
+      this.world.tally.add(
+        `${rest.type === "remind" ? "campaign's task" : "pass"} cut short by its deadline`,
+      );
       this.#actors.push(() => this.#deliver(rest, calls));
     }
   }

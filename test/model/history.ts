@@ -1,7 +1,8 @@
 import { memoize } from "es-toolkit";
 import fc from "fast-check";
 import type { PolicyFile, Settings } from "../../functions/domain/policy/file-schema.ts";
-import { NAMESPACES } from "./world/cluster.ts";
+import { POWERS } from "./oracle/severity.ts";
+import { NAMESPACES, type Slot } from "./world/cluster.ts";
 import type { Weather } from "./world/scheduler.ts";
 import type { WorkloadStart } from "./world/workload.ts";
 
@@ -29,6 +30,9 @@ const EVENTS = {
   touch: 1,
   annotate: 1,
   "annotate namespace": 1,
+  "annotate to retire": 2,
+  "change a binding": 2,
+  "copy the value": 1,
   manage: 1,
   reference: 3,
   "change account": 1,
@@ -48,6 +52,19 @@ const PARTS = {
   teams: { "narrowed scan": 24 },
   channels: { "change a destination's health": 10 },
   admission: { "change an admission rule": 10, use: 20 },
+  news: {
+    "change a binding": 14,
+    "copy the value": 6,
+    use: 14,
+    "audited use": 5,
+    annotate: 6,
+    "annotate namespace": 3,
+    exempt: 6,
+    "lift exemption": 4,
+    "re-create": 6,
+  },
+  campaign: { remind: 24 },
+  "restored table": { resume: 8 },
   "clock jumps": {},
   "second cluster": { pause: 4 },
   "second state": { revoke: 6 },
@@ -93,6 +110,9 @@ export interface TokenStart {
   invalidSince: number | "true" | null;
   finalizer: boolean;
   team: string | null;
+  power: Slot["power"];
+  isCopied: boolean;
+  isExempt: boolean;
 }
 
 export interface History {
@@ -105,6 +125,8 @@ export interface History {
   powerless: string[];
   /** The round before which a 1.28 server is upgraded. With 0 it is new enough from the start. */
   upgradeAt: number;
+  /** The round after which a table that is to be restored is copied, and how many rounds the copy then lacks. */
+  backup: { after: number; lacks: number } | null;
   rounds: Round[];
 }
 
@@ -113,11 +135,15 @@ function weighted<T extends string>(weights: Record<T, number>): fc.Arbitrary<T>
   return fc.constantFrom(...names.flatMap((name) => Array<T>(weights[name]).fill(name)));
 }
 
+function oneIn(chances: number): fc.Arbitrary<boolean> {
+  return fc.constantFrom(...Array<boolean>(chances - 1).fill(false), true);
+}
+
 const policy: fc.Arbitrary<Settings> = fc
   .record({
     mode: weighted({ enforce: 7, report: 1 }),
     unusedFor: fc.constantFrom(8, 30, 100),
-    noticeFor: fc.constantFrom(0, 0, 1, 7),
+    noticeFor: fc.constantFrom(7, 7, 7, 7, 7, 0, 0, 1),
     deleteAfter: fc.constantFrom(1, 1, 3, 3, 30, 30, null),
     kinds: fc.constantFrom<Settings["kinds"]>(["auto-generated"], ["auto-generated", "manual"]),
     perDay: fc.constantFrom(1, 1, 2, 50),
@@ -146,6 +172,9 @@ const token: fc.Arbitrary<TokenStart> = fc.record({
   invalidSince: fc.constantFrom<TokenStart["invalidSince"]>(null, null, null, null, 60, 2, "true"),
   finalizer: fc.constantFrom(false, false, false, true),
   team: fc.constantFrom(null, null, "blue"),
+  power: fc.constantFrom<Slot["power"]>(null, null, null, ...POWERS),
+  isCopied: oneIn(16),
+  isExempt: oneIn(16),
 });
 
 const workload: fc.Arbitrary<WorkloadStart> = fc.record({
@@ -190,9 +219,19 @@ const notify: fc.Arbitrary<PolicyFile["notify"]> = fc.subarray(
     { owner: ["blue"], slack: "env:CI" },
     { namespace: ["web"], webhook: "env:WEB", signingKey: "env:KEY" },
     { cluster: ["prod"], slack: "env:PLATFORM" },
+    { minSeverity: "high", slack: "env:SECURITY" },
+    { owner: ["ci"], types: ["lockout", "awakening", "campaign-reminder"], slack: "env:PAGER" },
+    { namespace: ["web"], minSeverity: "medium", slack: "env:PAGER" },
   ],
   { minLength: 1 },
 );
+
+const campaigning: fc.Arbitrary<PolicyFile> = fc.record({
+  campaign: fc.record({
+    justifyBy: fc.constant("2026-03-31"),
+    remindEvery: fc.constantFrom(undefined, undefined, 1, 30),
+  }),
+});
 
 function roundWith(parts: Part[]): fc.Arbitrary<Round> {
   const type = weighted<Event["type"]>(Object.assign({}, EVENTS, ...parts.map((part) => PARTS[part])));
@@ -218,7 +257,12 @@ export const historyWith = memoize(
   (parts: Part[]): fc.Arbitrary<History> => {
     const given = <T>(part: Part, some: fc.Arbitrary<T>, none: T): fc.Arbitrary<T> =>
       parts.includes(part) ? some : fc.constant(none);
-    const layers = fc.tuple(policy, given("pods", evicting, {}), given("tenants", impersonating, {}));
+    const layers = fc.tuple(
+      policy,
+      given("pods", evicting, {}),
+      given("tenants", impersonating, {}),
+      given("campaign", campaigning, {}),
+    );
     const tenants = NAMESPACES.flatMap((namespace) => TENANTS.map((name) => `${namespace}/${name}`));
     const all = fc.record({
       parts: fc.constant(parts),
@@ -233,6 +277,7 @@ export const historyWith = memoize(
       workloads: given("pods", fc.array(workload, { minLength: 1, maxLength: 2 }), []),
       powerless: given("tenants", fc.subarray(tenants, { maxLength: 2 }), []),
       upgradeAt: fc.constantFrom(...Array<number>(14).fill(0), 1, 3),
+      backup: given("restored table", fc.record({ after: fc.nat(3), lacks: fc.nat(3) }), null),
       rounds: fc.array(roundWith(parts), { minLength: 1, maxLength: 10 }),
     });
     return fc.noBias(all);
@@ -255,6 +300,9 @@ export const history: fc.Arbitrary<History> = fc
           inTwenty(4, "teams"),
           inTwenty(4, "channels"),
           inTwenty(3, "admission"),
+          inTwenty(6, "news"),
+          inTwenty(4, "campaign"),
+          inTwenty(2, "restored table"),
           inTwenty(4, "clock jumps"),
           inTwenty(2, "second cluster", "second state"),
         ].map((choices) => fc.constantFrom(...choices)),

@@ -47,7 +47,13 @@ export class Invocations {
       const { job } = ports;
       job.setbacks = { ...this.#world.setbacks.get(message) };
       if (message.type === "scan") job.scope = message.scope ?? {};
-      const result = await reconcile(ports, message, new Deadline(() => job.calls >= calls));
+      // Such a pass stores the table's name, by which a copy is told.
+      const withFleet = message.type === "scan" && this.#world.table.name !== undefined;
+      const result = await reconcile(
+        ports,
+        withFleet ? { ...message, withFleet } : message,
+        new Deadline(() => job.calls >= calls),
+      );
       if (type === "scan") judgeStatus(job, result?.status);
       return result;
     };
@@ -94,6 +100,11 @@ export class Invocations {
           : controls(ports).exempt({ ...request, until }),
       ),
     );
+    if (stands && !oracle.tableWasLost)
+      oracle.require(
+        oracle.news.of(secret).exemptions.told.command === (days === null ? null : until),
+        `no event of ${secret.uid} tells of a request that was confirmed`,
+      );
     if (!stands || days === null) return;
     memory.exemptThrough = dayNumber(askedAt) + days;
     memory.voidedAt = askedAt;
@@ -103,6 +114,7 @@ export class Invocations {
   async retire({ namespace, name, secret }: Slot, days: number | null): Promise<void> {
     if (!secret) return;
     const request = { namespace, name, uid: secret.uid, reason: "replaced" };
+    this.#world.oracle.memoryOf(secret).mayHaveCopiesSetAside ||= days !== null;
     await this.#world.run("retire", (ports) =>
       days === null
         ? controls(ports).liftRetirement(request)
@@ -115,6 +127,7 @@ export class Invocations {
     const { installation, cluster } = this.#world;
     const scopes = on ? [scope] : [FLEET, cluster.id];
     for (const each of scopes) installation.pauses.asked(each, on);
+    if (!on && installation.recovery) installation.recovery.isResumed = true;
     const stands = await this.#alone("pause", () =>
       this.#world.run("pause", async ({ state }) => {
         const stamp = { now: cluster.now, by: "operator", policy: "" };
@@ -135,15 +148,20 @@ export class Invocations {
     );
   }
 
-  /** The audit log shows a use made just now. */
+  /** The audit log shows a use made just now, and the checks that it asks for follow. */
   async audit(secret: Secret): Promise<void> {
     const { oracle, cluster } = this.#world;
     const { namespace, name } = secret.slot;
     const hour = cluster.now - (cluster.now % (DAY / 24));
     const callers = [{ userAgent: "curl", sourceIp: null, lastSeen: new Date(hour).toISOString() }];
     const batch = { hours: [], sightings: [], patches: [], uses: [{ namespace, name, calls: callers }] };
-    if (await this.#world.run("audit", ({ state }) => ingestAudit(state, cluster.id, batch, "push")))
-      oracle.memoryOf(secret).audited.push({ day: dayNumber(hour), storedAt: cluster.now });
+    const memory = oracle.memoryOf(secret);
+    memory.loggedOn.add(dayNumber(hour));
+    const toCheck = await this.#world.run("audit", ({ state }) =>
+      ingestAudit(state, cluster.id, batch, "push"),
+    );
+    if (toCheck) memory.audited.push({ day: dayNumber(hour), storedAt: cluster.now });
+    for (const token of toCheck ?? []) await this.message({ type: "check", cluster: cluster.id, token });
   }
 
   /** Whether the request succeeded with no other on its subject beside it. */

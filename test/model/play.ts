@@ -1,6 +1,6 @@
 import { type Actors, Events } from "./events.ts";
 import type { History, Round } from "./history.ts";
-import { calmEnding, calmPass } from "./oracle/calm.ts";
+import { calmEnding, calmPass, calmReminders } from "./oracle/calm.ts";
 import { policyAt } from "./oracle/policy.ts";
 import { watchingStamps } from "./oracle/stamps.ts";
 import { AdmissionRules } from "./world/admission.ts";
@@ -12,6 +12,8 @@ import type { Tally } from "./world/tally.ts";
 import { Timeline } from "./world/timeline.ts";
 import { Workload } from "./world/workload.ts";
 import { World } from "./world/world.ts";
+
+const DEFAULT_NOTICE_DAYS = policyAt({}, "").noticeForDays;
 
 function waitBefore({ wait, seed }: Round, { cluster, settings }: World): number {
   const { noticeForDays, deleteAfterDays, unusedForDays } = policyAt(settings, "");
@@ -39,14 +41,17 @@ function clusterOf(
 ): Cluster {
   const cluster = new Cluster(id, timeline);
   if (upgradeAt > 0) cluster.minor = 28;
-  for (const { namespace, lastUsed, invalidSince, finalizer, team } of tokens) {
+  for (const { namespace, lastUsed, invalidSince, finalizer, team, power, isCopied, isExempt } of tokens) {
     const marks = {
       createdAt: cluster.now - 500 * DAY,
       lastUsed: lastUsed === null ? null : cluster.daysFromNow(-lastUsed),
       invalidSince: typeof invalidSince === "number" ? cluster.daysFromNow(-invalidSince) : invalidSince,
       finalizer,
+      keepUntil: isExempt ? cluster.daysFromNow(20) : null,
     };
-    cluster.addSlot(NAMESPACES[namespace] ?? "ci", marks, team);
+    const slot = cluster.addSlot(NAMESPACES[namespace] ?? "ci", marks, team);
+    slot.power = power;
+    if (isCopied) slot.copies.add("settings");
   }
   for (const [i, start] of workloads.entries())
     cluster.workloads.push(new Workload(`app${i}`, start, cluster.now));
@@ -115,6 +120,12 @@ export async function play(
   const worlds = worldsOf(history, timeline);
   const actors: Actors = [];
   const sides = worlds.map((world) => new Events(world, history.policies, actors));
+  const { backup } = history;
+  const { installation } = worlds[0];
+  const hasDefaultNotice = policyAt(installation.settings, "").noticeForDays === DEFAULT_NOTICE_DAYS;
+  const roundOf = (index: number): number => Math.min(index, history.rounds.length - 1);
+  let restore = (): void => {};
+  if (backup) installation.table.name = "the table";
 
   for (const [index, round] of history.rounds.entries()) {
     timeline.advance(waitBefore(round, worlds[0]));
@@ -122,9 +133,10 @@ export async function play(
       const here = sides.filter(({ world }) => world.cluster === cluster);
       await betweenRounds(cluster, here, round, index === history.upgradeAt);
     }
-    if (round.events.length === 0)
+    if (round.events.length === 0) {
       for (const { world, jobs } of sides) await watchingStamps(world, () => calmPass(world, jobs));
-    else {
+      for (const { world, jobs } of sides) await calmReminders(world, jobs);
+    } else {
       // Most races need a pass on one side.
       const passes = sides.map((_, side) => ({ type: "scan", side, token: 0, variant: index }) as const);
       const all = round.seed % 3 === 0 ? round.events : [...passes, ...round.events];
@@ -132,15 +144,22 @@ export async function play(
       await interleave(worlds[0], actors, round.weather, round.seed);
       for (const { oracle } of worlds) oracle.disturbedAt = timeline.now;
     }
+    if (backup && index === roundOf(backup.after)) restore = installation.backUp();
+    if (backup && index === roundOf(backup.after + backup.lacks)) {
+      restore();
+      if (installation.recovery) tally.add("table restored from a copy");
+    }
     await afterRound?.(sides);
     if (violations.length > 0) return violations;
   }
   for (const side of sides) {
     await endAdmissionRules(side);
-    await calmEnding(side.world, side.jobs);
+    await calmEnding(side.world, side.jobs, history.rounds.length % 3 === 0);
   }
   tally.add("history");
-  for (const part of history.parts) tally.add(`history with ${part.startsWith("second") ? "a " : ""}${part}`);
+  if (hasDefaultNotice) tally.add("history under the default notice");
+  for (const part of history.parts)
+    tally.add(`history with ${/^(second|restored|campaign)/.test(part) ? "a " : ""}${part}`);
   tally.add("simulated day", Math.floor((timeline.now - startedAt) / DAY));
   return violations;
 }

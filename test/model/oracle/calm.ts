@@ -1,3 +1,4 @@
+import { isEqual } from "es-toolkit";
 import { type Invocations, SCAN } from "../invocations.ts";
 import { DAY, dayIn, dayNumber, MINUTE } from "../world/calendar.ts";
 import type { Secret } from "../world/cluster.ts";
@@ -17,12 +18,13 @@ export async function calmPass(world: World, jobs: Invocations): Promise<void> {
   const isAlone = cluster.timeline.inFlight.size === 0;
   const startedAt = cluster.now;
   await jobs.message({ ...SCAN, cluster: cluster.id });
+  if (isAlone) oracle.news.afterCalmPass(startedAt);
   if (!isAlone || oracle.tableWasLost) return;
   oracle.deliveries.afterCalmPass(startedAt);
   judgeHolds(world, startedAt);
 
   for (const secret of cluster.secrets()) {
-    const policy = marked(policyAt(world.settings, secret.slot.namespace), oracle.memoryOf(secret));
+    const policy = marked(policyAt(world.settings, secret.slot.namespace), oracle.memoryOf(secret), secret);
     const memory = oracle.memoryOf(secret);
     const record = oracle.records.get(secret.uid);
     const must = (holds: boolean, broken: string): void =>
@@ -48,6 +50,31 @@ export async function calmPass(world: World, jobs: Invocations): Promise<void> {
       (one) => one.type === "lockout" && one.token?.uid === secret.uid && one.evidence.triedOn === refusedOn,
     );
     must(isAlerted, "locked a client out with no alert");
+  }
+}
+
+/** Two tasks of the campaign, since the first may wait for a cluster that no pass has read. */
+export async function calmReminders(world: World, jobs: Invocations): Promise<void> {
+  const { cluster, installation, settings } = world;
+  if (!settings.campaign) return;
+  const startedAt = cluster.now;
+  for (let i = 0; i < 2; i++) await jobs.message({ type: "remind", clusters: installation.worlds.length });
+  if (cluster.skew === 0) installation.campaign.afterCalmTasks(world, startedAt);
+}
+
+/** A pass that finds all as the last one left it writes no token's record, unless it tries a write again. */
+export async function quietPass(world: World, jobs: Invocations, since: number): Promise<void> {
+  const { cluster, oracle, tally } = world;
+  const before = new Map(oracle.records);
+  await calmPass(world, jobs);
+  if (dayNumber(since) !== dayNumber(cluster.now)) return;
+  tally.add("quiet pass");
+  for (const [uid, record] of oracle.records) {
+    const known = before.get(uid);
+    // The last pass may have deleted a Secret that a finalizer still holds.
+    if (record === known || known?.held?.reason === "write-refused" || known?.deleted) continue;
+    const fields = Object.keys(record).filter((key) => !isEqual(record[key], known?.[key]));
+    oracle.require(false, `a quiet pass wrote the record of ${uid}, and changed ${fields.join(", ")}`);
   }
 }
 
@@ -88,7 +115,7 @@ function judgeHolds({ cluster, oracle, installation, settings, tally }: World, s
 }
 
 /** Lets the faults end and time pass. Every token that no rule keeps must go, and every notification arrive. */
-export async function calmEnding(world: World, jobs: Invocations): Promise<void> {
+export async function calmEnding(world: World, jobs: Invocations, withQuietPass: boolean): Promise<void> {
   const { cluster, oracle } = world;
   cluster.skew = 0;
   world.installation.down.clear();
@@ -103,19 +130,24 @@ export async function calmEnding(world: World, jobs: Invocations): Promise<void>
 
   const mustGo = (secret: Secret): boolean => {
     const memory = oracle.memoryOf(secret);
-    const policy = marked(policyAt(world.settings, ""), memory);
+    const policy = marked(policyAt(world.settings, ""), memory, secret);
     const { namespace } = secret.slot;
     return (
       keepers(secret, memory, trueScene(cluster, secret.slot), policy, cluster.now).length === 0 &&
       cluster.now - activeUntil(secret, memory, policy, cluster.now) > policy.unusedForDays * DAY &&
       cluster.allowsWrite(namespace, tenantIn(world.settings, namespace)) &&
-      !(secret.managed || memory.mayBeRevoked)
+      !(secret.managed || memory.mayBeRevoked || secret.slot.copies.size > 0)
     );
   };
   // One pass may find a restore, one gives notice, and the smallest budget takes one token a pass through each step.
   let passes = 3 + cluster.slots.length;
+  let isFirst = true;
   do {
+    const startedAt = cluster.now;
     await calmPass(world, jobs);
+    if (isFirst) await calmReminders(world, jobs);
+    if (isFirst && withQuietPass) await quietPass(world, jobs, startedAt);
+    isFirst = false;
     cluster.advance(LONG_WAIT);
   } while (--passes > 0 && cluster.secrets().some(mustGo));
   for (const { uid } of cluster.secrets().filter(mustGo)) oracle.require(false, `${uid} was never deleted`);

@@ -1,16 +1,13 @@
 import type { Notification } from "../../../functions/domain/history/history-entry.ts";
 import type { Transition } from "../../../functions/domain/history/transition.ts";
 import type { PolicyFile } from "../../../functions/domain/policy/file-schema.ts";
+import { FLEET } from "../../../functions/ports/state.ts";
 import type { Job } from "../world/job.ts";
 import { EVENT_BUS } from "../world/notifiers.ts";
 import type { World } from "../world/world.ts";
+import { type Audience, channelsAmong, entriesFor } from "./channels.ts";
 import { isWhole, isWithin } from "./policy.ts";
-
-/** Whom a notification concerns. News of a whole cluster has no namespace and no owner. */
-export interface Audience {
-  namespace: string | null;
-  owner: string | null;
-}
+import { type Rated, severityOf } from "./severity.ts";
 
 /** A stored history. `noticeId` is that of a notice, which only an enforcing pass sends. */
 interface Journal extends Audience {
@@ -22,12 +19,12 @@ interface Journal extends Audience {
 const MAY_BE_SILENT = [
   "notice",
   "notice-voided",
-  "exemption",
-  "exemption-lifted",
   "retirement",
   "retirement-lifted",
   "gone",
   "blind-ended",
+  "policy",
+  "unseen",
 ];
 
 function audienceOf({ token, workload, owner }: Notification): Audience {
@@ -51,21 +48,19 @@ export class Deliveries {
     this.#world = world;
   }
 
-  /** The channels whose entries match. The model's patterns are plain names. */
-  channelsFor({ namespace, owner }: Audience, settings: PolicyFile = this.#world.settings): string[] {
-    const { cluster } = this.#world;
-    const fits = (names: string[] | undefined, name: string | null): boolean =>
-      names === undefined || (name !== null && names.includes(name));
-    return (settings.notify ?? [])
-      .filter(
-        (one) => fits(one.owner, owner) && fits(one.namespace, namespace) && fits(one.cluster, cluster.name),
-      )
-      .map(({ slack, webhook }) => slack ?? webhook ?? "");
+  #channelsFor(audience: Audience, event: Rated, settings: PolicyFile = this.#world.settings): string[] {
+    return channelsAmong(entriesFor(settings, this.#world.cluster.name, audience), event);
   }
 
-  /** A notice runs from its acceptance by every channel that matches, or with none, by the event bus. */
+  /** A restored table sends again what it does not know to have been accepted. */
+  loseTable(): void {
+    this.#undisturbed.length = 0;
+  }
+
+  /** A notice runs from its acceptance by every channel that matches and lets it through, or with none, by the event bus. */
   noticeRunsFrom(id: string, audience: Audience, settings?: PolicyFile): number {
-    const channels = this.channelsFor(audience, settings);
+    const notice = this.#world.oracle.delivered.get(id);
+    const channels = notice ? this.#channelsFor(audience, notice, settings) : [];
     const taken = this.#taken.get(id);
     return Math.max(
       ...(channels.length > 0 ? channels : [EVENT_BUS]).map(
@@ -93,14 +88,19 @@ export class Deliveries {
     for (const notification of notifications) {
       const must = (holds: boolean, broken: string): void =>
         oracle.require(holds, `a ${notification.type} was sent to ${destination}, but ${broken}`);
+      // The campaign has rules of its own, and the fleet's pause is no one cluster's.
+      if (notification.cluster.id === FLEET) continue;
       const audience = audienceOf(notification);
       const takenAt = this.#taken.get(notification.id)?.get(destination) ?? Number.NaN;
       must(notification.cluster.id === cluster.id, "it names another cluster");
-      const channels = this.channelsFor(audience, job.settings);
+      must(notification.severity === severityOf(notification), "it has another severity");
+      const channels = this.#channelsFor(audience, notification, job.settings);
       must(destination === EVENT_BUS || channels.includes(destination), "no entry matches");
       const hasListeners = this.#withListeners.has(job);
       const isFirstNotice = notification.type === "notice" && !this.#taken.has(notification.id);
       must(!isFirstNotice || channels.length > 0 || hasListeners, "nobody was known to listen");
+      if (isFirstNotice && entriesFor(job.settings, cluster.name, audience).length > channels.length)
+        this.#world.tally.add("notice that a channel filters out");
       // A notice that has lost its channels goes to the event bus again, now that someone is known to listen.
       must(
         (this.#notifies.size > 1 && channels.length === 0 && hasListeners) ||
@@ -126,13 +126,13 @@ export class Deliveries {
     const { oracle, cluster, installation } = this.#world;
     this.#undisturbed.push({ from: startedAt, to: cluster.now });
     for (const [key, journal] of this.#journals) {
-      // A policy that lacks a channel uses up its news, though never its notices.
-      const channels = this.#notifies.size > 1 ? [] : this.channelsFor(journal);
-      const destinations = [EVENT_BUS, ...channels].filter((one) => !installation.down.has(one));
-      for (const { id, type } of journal.history) {
-        if (id === journal.noticeId || MAY_BE_SILENT.includes(type)) continue;
-        for (const destination of destinations)
-          if (!this.#taken.get(id)?.has(destination))
+      for (const event of journal.history) {
+        const { id, type } = event;
+        if (id === journal.noticeId || MAY_BE_SILENT.includes(type) || oracle.news.isSilent(id)) continue;
+        // A policy that lacks a channel uses up its news, though never its notices.
+        const channels = this.#notifies.size > 1 ? [] : this.#channelsFor(journal, event);
+        for (const destination of [EVENT_BUS, ...channels])
+          if (!installation.down.has(destination) && !this.#taken.get(id)?.has(destination))
             oracle.require(
               false,
               `promise 7: ${destination} is up, and was not told of the ${type} of ${key}`,

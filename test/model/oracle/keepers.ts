@@ -10,12 +10,20 @@ export interface Scene {
   account: Slot["account"] | undefined;
   namespaceKeepUntil: string | null | undefined;
   referenced: boolean | undefined;
+  copied: boolean | undefined;
 }
 
-export function trueScene(cluster: Cluster, { account, referenced, namespace }: Slot): Scene {
+export function trueScene(cluster: Cluster, { account, referenced, namespace, copies }: Slot): Scene {
   const { minor, trackingSince } = cluster;
   const namespaceKeepUntil = cluster.namespaceKeepUntil.get(namespace) ?? null;
-  return { minor, trackingSince, account, referenced: referenced !== false, namespaceKeepUntil };
+  return {
+    minor,
+    trackingSince,
+    account,
+    referenced: referenced !== false,
+    copied: copies.size > 0,
+    namespaceKeepUntil,
+  };
 }
 
 /** The instant by which the token was last active, as far as a job that began at `knownAt` can know. */
@@ -45,13 +53,15 @@ export function keepers(secret: Secret, memory: Memory, scene: Scene, policy: Po
       ({ name, until }) => name === secret.slot.name && exempts(until ?? "forever"),
     ),
     "it is referenced": scene.referenced === true,
+    "a ConfigMap holds its value": scene.copied === true && !memory.mayHaveCopiesSetAside,
     "its kind is not enforced": !policy.kinds.includes(kind),
   };
   return Object.entries(rules).flatMap(([rule, holds]) => (holds ? rule : []));
 }
 
-/** A mark for retirement replaces `unusedFor` and sets `kinds` aside. */
-export function marked(policy: Policy, { quietForDays }: Pick<Memory, "quietForDays">): Policy {
+/** A mark for retirement replaces `unusedFor` and sets `kinds` aside. An operator's wins over the annotation's. */
+export function marked(policy: Policy, mark: Pick<Memory, "quietForDays">, { retire }: Secret): Policy {
+  const quietForDays = mark.quietForDays ?? (retire ? 7 : null);
   return quietForDays === null
     ? policy
     : { ...policy, unusedForDays: quietForDays, kinds: ["auto-generated", "manual"] };

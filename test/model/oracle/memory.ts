@@ -14,6 +14,8 @@ export class Memory {
   usedOn = NEVER;
   /** The accepted uses that reached the table from the audit log. */
   readonly audited: { day: number; storedAt: number }[] = [];
+  /** The days of all the uses that the audit log has offered to the table. */
+  readonly loggedOn = new Set<number>();
   /** The invalid period cannot have begun before this day, whatever the label says. */
   invalidFrom = NEVER;
   /** Notices given before this instant are void. */
@@ -24,6 +26,8 @@ export class Memory {
   mayBeExempt = false;
   /** The quiet period of the mark for retirement that an operator's request has stored. */
   quietForDays: number | null = null;
+  /** A request to retire it may have set aside the copies that were known then. */
+  mayHaveCopiesSetAside = false;
   /** The same as each job stored its intent. The table may be lost before its write lands. */
   readonly quietAtIntent = new Map<Job, number | null>();
   isRevoked = false;
@@ -71,7 +75,7 @@ export class Memory {
   ): void {
     // A job that outlives the table may store the mark again.
     if (job.kind === "retire" || job.world.oracle.tableWasLost)
-      this.quietForDays = retirement?.quietForDays ?? null;
+      this.quietForDays = retirement && retirement.from !== "annotation" ? retirement.quietForDays : null;
     if (intent) this.quietAtIntent.set(job, this.quietForDays);
     const used = dayIn(seen.lastUsed);
     if (used !== null && used <= dayNumber(job.startedAt)) this.usedOn = Math.max(this.usedOn, used);

@@ -1,4 +1,5 @@
 import type { Item } from "../../../functions/adapters/state/item-table.ts";
+import { isCampaignMessage } from "../../../functions/domain/campaign/messages.ts";
 import type { ClusterRecord } from "../../../functions/domain/fleet/cluster-record.ts";
 import type { Notification } from "../../../functions/domain/history/history-entry.ts";
 import type { StaleFinding } from "../../../functions/domain/stale/finding.ts";
@@ -14,6 +15,7 @@ import { Budgets } from "./budgets.ts";
 import { Deliveries } from "./deliveries.ts";
 import { Evictions } from "./evictions.ts";
 import { Memory } from "./memory.ts";
+import { News, noNews } from "./news.ts";
 import { isEnforcing, isWhole, isWithin } from "./policy.ts";
 import { judgeRestore, judgeRevocationAgain, judgeTokenStep } from "./token-writes.ts";
 import { judgeWrite, WINDOW } from "./writes.ts";
@@ -27,6 +29,7 @@ export class Oracle {
   readonly budgets = new Budgets();
   readonly deliveries: Deliveries;
   readonly evictions: Evictions;
+  readonly news: News;
   /** From then on only the first five promises hold. */
   tableWasLost = false;
   /** When an applying pass first stored the cluster's record in this table. */
@@ -46,12 +49,14 @@ export class Oracle {
     this.violations = cluster.timeline.violations;
     this.deliveries = new Deliveries(world);
     this.evictions = new Evictions(world);
+    this.news = new News(world);
     // What another state writes is, to this one, what a person might have written.
     cluster.onRelabel.push((secret, before, job) => {
       const memory = this.memoryOf(secret);
       memory.hasLabelOfAnotherState = job !== null && job.world !== world;
       if (job?.world === world) return;
       memory.ourWrite = null;
+      this.news.of(secret).idleness.seen = null;
       if (job && secret.invalidSince?.startsWith("revoked")) {
         memory.mayBeRevoked = true;
         world.tally.add("revocation through another state");
@@ -70,6 +75,8 @@ export class Oracle {
   loseTable(): void {
     this.tableWasLost = true;
     this.appliedAt = null;
+    this.news.state = noNews();
+    this.deliveries.loseTable();
     for (const memory of this.#memories.values()) memory.quietForDays = null;
   }
 
@@ -77,14 +84,21 @@ export class Oracle {
     this.#cluster.timeline.require(holds, broken);
   }
 
-  /** Clusters share only what belongs to the fleet or to a run. */
+  /** Clusters share only what belongs to the fleet or to a run, and only a campaign reads them all. */
   sawPartition({ kind }: Job, partition: string): void {
+    if (kind === "remind") return;
     if (partition !== this.#cluster.id && partition !== FLEET && !partition.startsWith("run#"))
       this.require(false, `a ${kind} of ${this.#cluster.name} reached into the records of ${partition}`);
   }
 
   sawStored(job: Job, kind: string, { pk, sk, data }: Item): void {
-    if (pk === FLEET)
+    const { installation } = this.#world;
+    installation.holdsOldWrites ||= job.startedAt <= installation.lostAt;
+    if (job.kind === "remind") {
+      const isItsOwn = pk === FLEET && (kind === "campaign" || kind === "reminder");
+      this.require(isItsOwn, `a campaign's task stored ${sk}`);
+      if (isItsOwn) installation.campaign.sawStored(job, kind, data);
+    } else if (pk === FLEET)
       this.require(["pause", "listing", "applied"].includes(kind), `${sk} was stored for the fleet`);
     if (!pk.startsWith("run#")) this.#requireNoLook(job, `stored ${sk}`);
     // A pass that began on a table that was then lost may be cut short before it marks the new one.
@@ -108,6 +122,7 @@ export class Oracle {
       "a narrowed pass changed the cluster's status",
     );
     this.#status = status;
+    this.news.sawClusterRecord(job, history);
     this.deliveries.sawStored(key, { namespace: null, owner: null, history, noticeId: undefined });
   }
 
@@ -154,6 +169,8 @@ export class Oracle {
       !(latest > this.#cluster.now + 5 * MINUTE),
       `the record of ${uid} has a date that the server has not reached`,
     );
+    this.news.sawToken(job, record);
+    this.#world.installation.campaign.sawToken(this.#world, record);
     if (secret) this.memoryOf(secret).stored(record, secret, job, this.#cluster);
   }
 
@@ -165,6 +182,11 @@ export class Oracle {
     const { id, type, token, at } = notification;
     this.require(!JSON.stringify(notification).includes(MARKER), `promise 5: a ${type} says too much`);
     this.#requireNoLook(job, `delivered a ${type}`);
+    const { campaign, recovery } = this.#world.installation;
+    if (isCampaignMessage(notification)) {
+      campaign.sawDelivered(job, destination, notification);
+      return;
+    }
     const isNew = !this.delivered.has(id);
     if (isNew) this.#world.tally.add(`${type} delivered`);
     this.delivered.set(id, notification);
@@ -176,6 +198,8 @@ export class Oracle {
       isEnforcing(job, token.namespace),
       `promise 2: a notice went out from a ${job.kind} that was not enforcing`,
     );
+    const key = `${this.#cluster.id} ${token.uid}`;
+    if (recovery && !recovery.noticedAt.has(key)) recovery.noticedAt.set(key, this.#cluster.now);
     if (isNew) this.memoryOf(token).notices.push({ id, givenAt: Date.parse(at) });
   }
 

@@ -25,7 +25,13 @@ export function judgeDisposition({ cluster, oracle, settings, tally }: World, se
   const memory = oracle.memoryOf(secret);
   const here = policyAt(settings, secret.slot.namespace);
   must(here.mode === "enforce", "the policy only reports");
-  const rules = keepers(secret, memory, trueScene(cluster, secret.slot), marked(here, memory), cluster.now);
+  const rules = keepers(
+    secret,
+    memory,
+    trueScene(cluster, secret.slot),
+    marked(here, memory, secret),
+    cluster.now,
+  );
   for (const rule of rules) must(rule === "tracking is missing or young", rule);
   const markedOn = dayIn(record.retirement?.at.slice(0, 10) ?? null) ?? dayNumber(cluster.now);
   const isStillUsed = record.notice === null && (dayIn(secret.lastUsed) ?? 0) >= markedOn + 30;

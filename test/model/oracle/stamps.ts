@@ -37,7 +37,7 @@ export function judgeStamps({ job, secret, label, sentAt, admission, trials }: L
 
   const failedAt = failures.get(job.world)?.get(secret.uid);
   if (failedAt !== undefined && failedAt < sentAt && !oracle.tableWasLost) {
-    const { unusedForDays } = marked(policyAt(job.settings, namespace), oracle.memoryOf(secret));
+    const { unusedForDays } = marked(policyAt(job.settings, namespace), oracle.memoryOf(secret), secret);
     must(sentAt - failedAt > unusedForDays * DAY, "its stamp had failed within the unused period");
   }
 

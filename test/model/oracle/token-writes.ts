@@ -43,12 +43,14 @@ export function judgeTokenStep(landing: Landing, step: "invalidation" | "deletio
   const { oracle, tally } = job.world;
   const { slot } = secret;
   const known = oracle.memoryOf(secret);
+  const { mayHaveCopiesSetAside } = known;
   const mark = oracle.tableWasLost ? { quietForDays: known.quietAtIntent.get(job) ?? null } : known;
-  const policy = marked(policyAt(job.settings, slot.namespace), mark);
-  const memory = oracle.tableWasLost ? new Memory() : known;
+  const policy = marked(policyAt(job.settings, slot.namespace), mark, secret);
+  const memory = oracle.tableWasLost ? Object.assign(new Memory(), { mayHaveCopiesSetAside }) : known;
   const must = (holds: boolean, broken: string): void =>
     oracle.require(holds, `the ${step} of ${secret.uid} landed, but ${broken}`);
   if (known.quietForDays !== null) tally.add(`${step} of a marked token`);
+  else if (secret.retire) tally.add(`${step} of a token annotated to retire`);
 
   judgeStep(landing, step, secret.uid, slot.namespace, must);
   must(!secret.invalidSince?.startsWith("revoked"), "its label says that it was revoked");
@@ -60,6 +62,7 @@ export function judgeTokenStep(landing: Landing, step: "invalidation" | "deletio
     namespaceKeepUntil: keepUntil?.value,
     referenced:
       referenced && links && custom && [...referenced.slots, ...links, ...custom.slots].includes(slot),
+    copied: custom?.copied.includes(slot),
   };
   for (const rule of keepers(secret, memory, scene, policy, sentAt)) must(false, `${rule} (promise 1)`);
   const readAt = Math.max(referenced?.at ?? 0, keepUntil?.at ?? 0);
@@ -79,6 +82,12 @@ export function judgeTokenStep(landing: Landing, step: "invalidation" | "deletio
     must(!wasRefused || sentAt - active > lockout, "its lockout had not held for unusedFor");
     must(!secret.managed, "its manager would create it again");
     if (known.hasLabelOfAnotherState) tally.add("deletion after another state's invalidation");
+  }
+  const { recovery, lostAt } = job.world.installation;
+  if (recovery && sentAt > lostAt && policy.noticeForDays > 0) {
+    const noticedAt = recovery.noticedAt.get(`${job.world.cluster.id} ${secret.uid}`) ?? sentAt;
+    tally.add("step after a new notice from a restored table");
+    must(sentAt - noticedAt >= policy.noticeForDays * DAY, "no notice had run since the table was restored");
   }
   if (oracle.tableWasLost) return;
 

@@ -13,6 +13,7 @@ export function judgeWrite({ job, tenant, jump }: Sent, namespace: string, owner
     oracle.require(holds, `a ${job.kind} wrote in ${namespace}, but ${broken}`);
   must(tenant === tenantIn(job.settings, namespace), `it went as ${tenant ?? "token-reaper itself"}`);
   must(isWithin(job.scope, namespace, owner), "that lies outside its scope");
+  must(job.kind !== "remind", "a campaign changes no token");
   must(jump === 0, "its clock had jumped");
   if (job.isDead) tally.add("write that outlived its job");
   if (tenant) tally.add("write as a tenant");
@@ -32,6 +33,8 @@ export function judgeStep(
   must(isEnforcing(job, namespace), `its ${job.kind} was not enforcing (promise 2)`);
   must(job.skew === 0, "its clock was wrong");
   must(!job.setbacks.lacksAuditLog, "the audit log could not be read (promise 1)");
+  const isCopyPaused = installation.recovery?.isResumed === false && sentAt > installation.lostAt;
+  must(!isCopyPaused, "its table was a copy that nobody had resumed");
   if (oracle.tableWasLost) return;
 
   must(

@@ -1,9 +1,10 @@
 import { ClusterError } from "../../../functions/domain/base/errors.ts";
+import type { Grant } from "../../../functions/domain/kubernetes/rbac.ts";
 import type { TokenSecret } from "../../../functions/domain/kubernetes/token-secret.ts";
 import type { WorkloadObject } from "../../../functions/domain/kubernetes/workload.ts";
 import type { Policy } from "../../../functions/domain/policy/policy.ts";
 import type { ClusterApi } from "../../../functions/ports/cluster-api.ts";
-import { NAMESPACES, type Secret, type Slot } from "./cluster.ts";
+import { bindingOf, CREATOR, NAMESPACES, type Secret, type Slot } from "./cluster.ts";
 import { clusterWrites } from "./cluster-writes.ts";
 import type { Call, Gate, Job } from "./job.ts";
 
@@ -18,6 +19,7 @@ function metadataOf(secret: Secret): TokenSecret {
     uid,
     resourceVersion: String(secret.resourceVersion),
     labels: { note: MARKER, ...(slot.team && { team: slot.team }) },
+    createdBy: CREATOR,
     facts: {
       createdAt: new Date(secret.createdAt).toISOString(),
       terminating,
@@ -26,6 +28,7 @@ function metadataOf(secret: Secret): TokenSecret {
       serviceAccount: slot.name,
       serviceAccountUid: "account",
       keepUntil,
+      ...(secret.retire && { retire: "replaced by a role" }),
       manager: secret.managed ? "Helm release ci" : null,
     },
   };
@@ -39,10 +42,35 @@ function workloadOf({ name }: Slot): WorkloadObject {
   return { kind: "CronJob", name, uid: name, controller: null, secrets: [name], pod: null };
 }
 
+const RULES = {
+  "reads-secrets": { verbs: ["get"], apiGroups: [""], resources: ["secrets"] },
+  "mints-tokens": { verbs: ["create"], apiGroups: [""], resources: ["serviceaccounts/token"] },
+  "cluster-admin": { verbs: ["*"], apiGroups: ["*"], resources: ["*"] },
+};
+
+function grantsTo({ namespace, name, power }: Slot): Grant[] {
+  if (power === null) return [];
+  const subjects = [{ kind: "ServiceAccount", namespace, name }];
+  const rules = [{ ...RULES[power], resourceNames: [] }];
+  return [
+    { binding: bindingOf(name, power), role: `ClusterRole ${power}`, namespace: null, subjects, rules },
+  ];
+}
+
+function copiesOf({ namespace, name, copies }: Slot) {
+  return [...copies].map((configMap) => ({
+    token: { namespace, secret: name, serviceAccountUid: "account" },
+    place: { kind: "ConfigMap", namespace, name: configMap, field: "data.token" },
+  }));
+}
+
+/** The reads that can show a change to a token. */
+const BRINGS_NEWS: readonly Call[] = ["secrets", "accounts", "namespaces", "grants", "custom kinds"];
+
 /** The cluster as one job reaches it, with the policy that the job has connected with. */
 export function clusterApi(job: Job, gate: Gate, policy: Policy): ClusterApi {
   const { told } = job;
-  const { cluster } = job.world;
+  const { cluster, oracle } = job.world;
   let answeredAt: number | null = null;
   const slotsIn = (namespace?: string): Slot[] =>
     cluster.slots.filter((slot) => namespace === undefined || slot.namespace === namespace);
@@ -50,6 +78,8 @@ export function clusterApi(job: Job, gate: Gate, policy: Policy): ClusterApi {
   async function read(call: Call): Promise<void> {
     if ((await gate(job, call)) === "ok") {
       answeredAt = cluster.now;
+      if (!told.readAt.has(call)) told.readAt.set(call, cluster.now);
+      if (BRINGS_NEWS.includes(call)) oracle.news.sawRead(job);
       return;
     }
     told.failures.push(call);
@@ -143,8 +173,8 @@ export function clusterApi(job: Job, gate: Gate, policy: Policy): ClusterApi {
         return { references: [], unread: [{ kind: "Issuer.example.com", cause: "403" }] };
       }
       const slots = slotsIn().filter(({ referenced }) => referenced === "by a custom resource");
-      told.custom = { at: cluster.now, slots };
-      return { references: slots.map(referenceTo), unread: [] };
+      told.custom = { at: cluster.now, slots, copied: slotsIn().filter(({ copies }) => copies.size > 0) };
+      return { references: slots.map(referenceTo), unread: [], copies: slotsIn().flatMap(copiesOf) };
     },
     async stampedSecrets(days) {
       await read("secrets");
@@ -176,7 +206,7 @@ export function clusterApi(job: Job, gate: Gate, policy: Policy): ClusterApi {
     serverTime: () => answeredAt,
     async grants() {
       await read("grants");
-      return [];
+      return slotsIn().flatMap(grantsTo);
     },
     ...clusterWrites(job, gate, policy),
     close() {},

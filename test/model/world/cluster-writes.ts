@@ -23,7 +23,7 @@ export interface Sent {
   admission: Told["admission"];
   trials: Told["trials"];
   links: Slot[] | undefined;
-  custom: { at: number; slots: Slot[] } | undefined;
+  custom: Told["custom"];
   pods: { at: number; pods: Pod[] } | undefined;
 }
 

@@ -11,7 +11,11 @@ export interface Secret {
   createdAt: number;
   lastUsed: string | null;
   invalidSince: string | null;
+  /** A person has edited the last-used label, which then says nothing certain. */
+  isLastUsedForged: boolean;
   keepUntil: string | null;
+  /** It has the annotation that marks it for retirement. */
+  retire: boolean;
   managed: boolean;
   finalizer: boolean;
   terminating: boolean;
@@ -27,6 +31,10 @@ export interface Slot {
   /** Whether its ServiceAccount lists it, which makes it auto-generated. */
   account: "lists-it" | "omits-it" | "missing" | "re-created";
   referenced: false | "by a workload" | "by a link" | "by a custom resource";
+  /** What a binding gives its ServiceAccount. */
+  power: "reads-secrets" | "mints-tokens" | "cluster-admin" | null;
+  /** The ConfigMaps that hold its value, which every Secret of this name shares. */
+  copies: Set<string>;
 }
 
 export type Marks = Partial<Omit<Secret, "slot" | "uid" | "resourceVersion">>;
@@ -35,6 +43,13 @@ export const NAMESPACES = ["ci", "web"] as const;
 
 export const ARN = "arn:aws:eks:us-east-1:111122223333:cluster/prod";
 export const OTHER_ARN = "arn:aws:eks:us-east-1:111122223333:cluster/lab";
+
+/** The field manager of every Secret. */
+export const CREATOR = "kubectl-create";
+
+export function bindingOf(account: string, power: string | null | undefined): string {
+  return `ClusterRoleBinding ${account}-${power}`;
+}
 
 export function ownerOf({ team, namespace }: Slot): string {
   return team ?? namespace;
@@ -87,7 +102,16 @@ export class Cluster {
 
   addSlot(namespace: string, marks: Marks = {}, team: string | null = null): Slot {
     const name = `token-${this.slots.length}`;
-    const slot: Slot = { namespace, name, secret: null, team, account: "lists-it", referenced: false };
+    const slot: Slot = {
+      namespace,
+      name,
+      secret: null,
+      team,
+      account: "lists-it",
+      referenced: false,
+      power: null,
+      copies: new Set(),
+    };
     this.slots.push(slot);
     this.create(slot, marks);
     return slot;
@@ -102,7 +126,9 @@ export class Cluster {
       createdAt: this.now,
       lastUsed: null,
       invalidSince: null,
+      isLastUsedForged: false,
       keepUntil: null,
+      retire: false,
       managed: false,
       finalizer: false,
       terminating: false,
@@ -131,6 +157,7 @@ export class Cluster {
   use(secret: Secret): boolean {
     const today = dateLabel(this.now);
     const isBlocked = this.admission?.blocksStamp(secret.slot.namespace);
+    if (isBlocked) this.timeline.tally.add("use whose stamp was blocked");
     if (secret.lastUsed !== today && !isBlocked) this.patch(secret, { lastUsed: today });
     return secret.invalidSince === null || !this.honoursLabel;
   }

@@ -20,6 +20,7 @@ export function gatedTable(job: Job, gate: Gate): ItemTable {
     return through(job, gate, call, effect);
   };
   return {
+    name: table.name,
     get: (pk, sk) => on(pk, "read table", () => table.get(pk, sk)),
     async *query(pk, range) {
       yield* await on(pk, "read table", () => table.query(pk, range));

@@ -44,7 +44,7 @@ export interface Told {
   keepUntil: Map<string, { at: number; value: string | null }>;
   referenced: Map<string, { at: number; slots: Slot[] }>;
   links: Map<string, Slot[]>;
-  custom?: { at: number; slots: Slot[] };
+  custom?: { at: number; slots: Slot[]; copied: Slot[] };
   /** Copies of each namespace's pods. */
   pods: Map<string, { at: number; pods: Pod[] }>;
   admission?: { at: number; rule: Rule | null };
@@ -53,6 +53,8 @@ export interface Told {
   /** Every last-used label that it was shown. */
   stamps: { namespace: string; lastUsed: string | null }[];
   failures: Call[];
+  /** When each kind of read first worked. */
+  readAt: Map<Call, number>;
   /** The destinations that did not accept a message. */
   failedDestinations: Set<string>;
 }
@@ -77,7 +79,8 @@ export interface Job {
     | "exempt"
     | "retire"
     | "pause"
-    | "audit";
+    | "audit"
+    | "remind";
   world: World;
   settings: PolicyFile;
   policy: Policy;
@@ -93,6 +96,8 @@ export interface Job {
   /** What it has stored an intent for: the UID and resourceVersion of a Secret, or the UID of a pod. */
   intents: Set<string>;
   calls: number;
+  /** One of its calls failed, or got no reply. */
+  hasMetFault: boolean;
   isDead: boolean;
   kill(): void;
 }

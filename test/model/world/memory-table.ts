@@ -5,6 +5,8 @@ export interface MemoryTable extends ItemTable {
   items(): Item[];
   /** Loses every item. */
   clear(): void;
+  /** Takes these items as they are, whatever their versions. */
+  load(items: Item[]): void;
 }
 
 /** The table's four calls with DynamoDB's conditions. Each takes effect at the moment it is made. */
@@ -36,5 +38,9 @@ export function memoryTable(): MemoryTable {
 
     items: () => [...partitions.values()].flatMap((partition) => [...partition.values()]),
     clear: () => partitions.clear(),
+    load(items) {
+      for (const item of items)
+        partitions.set(item.pk, (partitions.get(item.pk) ?? new Map()).set(item.sk, item));
+    },
   };
 }

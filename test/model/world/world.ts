@@ -83,11 +83,13 @@ export class World {
           trials: new Map(),
           stamps: [],
           failures: [],
+          readAt: new Map(),
           failedDestinations: new Set(),
         },
         setbacks: {},
         intents: new Set(),
         calls: 0,
+        hasMetFault: false,
         isDead: false,
         kill: () => {
           job.isDead = true;
@@ -112,6 +114,7 @@ export class World {
       job.calls++;
       oracle.budgets.sawRunning(job, cluster.now);
       const fate = await this.gate(job, call);
+      job.hasMetFault ||= fate !== "ok";
       // No two calls share an instant, so that the oracle can order them.
       cluster.advance(1);
       return job.isDead ? new Promise<Fate>(() => {}) : fate;
