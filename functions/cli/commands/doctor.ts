@@ -50,15 +50,7 @@ export function addDoctor(program: Command): void {
 }
 
 async function ofDeployment(url: string, { cluster, sendTest = false }: Flags): Promise<Diagnosis> {
-  return diagnosis(
-    url,
-    await checkDeployment(
-      apiClient(url),
-      commandLine("token-reaper", "scan", "--api", url),
-      cluster,
-      sendTest,
-    ),
-  );
+  return diagnosis(url, await checkDeployment(apiClient(url), { url, commandLine }, cluster, sendTest));
 }
 
 async function ofCluster(flags: Flags): Promise<Diagnosis> {
@@ -88,6 +80,7 @@ async function ofCluster(flags: Flags): Promise<Diagnosis> {
     cluster,
     inspector,
     serviceAccounts,
+    hasOwnRights: !serviceAccounts && name === undefined,
     policyFile,
     group,
     commands: fixCommands(flags.policy, asAdministrator),

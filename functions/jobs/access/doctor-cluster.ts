@@ -17,7 +17,8 @@ import type { Inspector } from "../../ports/inspector.ts";
 import { checkInstallation, type Inspection } from "./doctor-installation.ts";
 import { checkStamps } from "./doctor-stamps.ts";
 
-export interface Checkup extends Pick<Inspection, "inspector" | "serviceAccounts" | "printedAdmission"> {
+export interface Checkup
+  extends Pick<Inspection, "inspector" | "serviceAccounts" | "hasOwnRights" | "printedAdmission"> {
   cluster: Cluster;
   policyFile: PolicyFile;
   group: string;

@@ -1,5 +1,6 @@
 import { type Check, named } from "../../domain/access/doctor/check.ts";
 import {
+  type DeploymentCommands,
   deployedClusterChecks,
   noClusters,
   subscribersVerdict,
@@ -18,7 +19,7 @@ function refusal(error: unknown): RequestError {
 /** Checks a deployment by what its API says, for one cluster or all. */
 export async function checkDeployment(
   api: Pick<Operations, "clusters" | "notifications" | "testChannels" | "version" | "fleet">,
-  scanCommand: string,
+  commands: DeploymentCommands,
   cluster: string | undefined,
   sendTest = false,
 ): Promise<Check[]> {
@@ -60,11 +61,14 @@ export async function checkDeployment(
       : fleet.warnings.flatMap(({ message }) => named("fleet", { status: "warning", detail: message }))),
     ...(topic instanceof RequestError
       ? failed("notifications", topic)
-      : [...named("notifications", subscribersVerdict(topic)), ...channelChecks(topic.channels, sendTest)]),
+      : [
+          ...named("notifications", subscribersVerdict(topic, commands)),
+          ...channelChecks(topic.channels, sendTest),
+        ]),
     ...(clusters instanceof RequestError
       ? failed("clusters", clusters)
       : clusters.length === 0
-        ? named("clusters", noClusters(scanCommand))
-        : clusters.flatMap((one) => deployedClusterChecks(one, labelOf(one)))),
+        ? named("clusters", noClusters(commands))
+        : clusters.flatMap((one) => deployedClusterChecks(one, labelOf(one), commands))),
   ];
 }

@@ -6,11 +6,18 @@ import {
   trialVerdict,
 } from "../../domain/access/doctor/admission-check.ts";
 import { type Check, MAX_NAMED, named, type Verdict } from "../../domain/access/doctor/check.ts";
-import { type Expectation, impersonationOf, ownAccesses } from "../../domain/access/doctor/expectation.ts";
+import {
+  callerAccesses,
+  type Expectation,
+  impersonationOf,
+  ownAccesses,
+} from "../../domain/access/doctor/expectation.ts";
 import { guardVerdict } from "../../domain/access/doctor/guard-check.ts";
 import {
   groupVerdicts,
   identityVerdicts,
+  noIdentities,
+  ownRightsVerdict,
   WIDER_RIGHTS_PROBES,
 } from "../../domain/access/doctor/rights-checks.ts";
 import { type TenantFacts, tenantFaults } from "../../domain/access/doctor/tenant-check.ts";
@@ -28,6 +35,8 @@ export interface Inspection {
   inspector: Inspector;
   /** The caller acts as a deployment does, and so should hold nothing but the group's right. */
   serviceAccounts: boolean;
+  /** A scan through this kubeconfig acts with the caller's rights, and uses none of our identities. */
+  hasOwnRights: boolean;
   printedAdmission(tenants: Tenant[]): AdmissionSpecs;
   expectation: Expectation;
   grants: readonly Grant[];
@@ -47,6 +56,12 @@ export async function checkInstallation(inspection: Inspection): Promise<Check[]
       ...(verdicts instanceof ClusterError ? inspection.unread(check, verdicts) : named(check, ...verdicts)),
     );
   };
+  if (inspection.hasOwnRights && present.length === 0) {
+    await make("own-rights", checkOwnRights(inspection));
+    checks.push(...named("identities", noIdentities(inspection.expectation)));
+    await make("guard", checkGuard(inspection));
+    return checks;
+  }
   for (const identity of IDENTITIES.filter((one) => needed.includes(one) || present.includes(one)))
     await make(identity, checkIdentity(inspection, identity));
   await make("group", checkGroup(inspection));
@@ -59,6 +74,11 @@ export async function checkInstallation(inspection: Inspection): Promise<Check[]
 async function refused(accesses: Access[], may: (access: Access) => Promise<boolean>): Promise<Access[]> {
   const answers = await together(accesses, may);
   return accesses.filter((_, i) => !answers[i]);
+}
+
+async function checkOwnRights({ inspector, expectation }: Inspection): Promise<Verdict[]> {
+  const missing = await refused(callerAccesses(expectation), (access) => inspector.may("caller", access));
+  return [ownRightsVerdict(missing, expectation)];
 }
 
 async function checkIdentity(inspection: Inspection, identity: Identity): Promise<Verdict[]> {

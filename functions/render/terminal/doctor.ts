@@ -36,7 +36,7 @@ function rowLines({ check, subject, status, detail, fix, command }: Check, paint
   return [
     (tone ? paint(tone, word) : word) + check.padEnd(CHECK_WIDTH) + first.trimStart(),
     ...rest,
-    ...(fix ? paragraph(fix, status === "unknown" ? INDENT : `${INDENT}fix: `) : []),
+    ...(fix ? paragraph(fix, status === "unknown" || status === "skipped" ? INDENT : `${INDENT}fix: `) : []),
     // A command stays whole, so that it can be copied.
     ...(command?.split("\n").map((line) => " ".repeat(STATUS_WIDTH) + escapeControls(line)) ?? []),
   ];

@@ -8,6 +8,7 @@ import { LOOPBACK, listenOnLoopback } from "../../sandbox/loopback.ts";
 import { addTenant, applyPrintedRbac, memberToken, mintToken, ours } from "../../sandbox/printed-rbac.ts";
 import { eventually } from "../../sandbox/process/eventually.ts";
 import { startProxy } from "../../sandbox/proxy.ts";
+import { createUser } from "../../sandbox/seed/rbac.ts";
 import { aws, cluster, plane, useEksCluster } from "../../sandbox/setup.ts";
 import { day, daysAgo, unusedToken } from "../../sandbox/tokens.ts";
 
@@ -55,12 +56,26 @@ function untilServerSays(allowed: boolean, user: string, resourceAttributes: obj
 }
 
 describe("with nothing installed", () => {
-  test("an admin is told what to apply, and to which cluster, within 100 columns", async () => {
+  test("an admin passes, and is told what a deployment would need, within 100 columns", async () => {
     const { code, stdout } = await tokenReaper(["doctor", ...asAdmin]);
-    expect(code).toBe(1);
-    expect(stdout).toMatch(/^failed +scanner +there is no ServiceAccount token-reaper\/scanner$/m);
+    expect(code).toBe(0);
+    expect(stdout).toMatch(/^ok +own-rights .*\nskipped +identities +none is installed/m);
     expect(stdout).toMatch(/token-reaper rbac \|\n +kubectl --kubeconfig \S+ --context sandbox apply -f -$/m);
     expect(stdout.split("\n").filter((line) => line.length > 100 && !line.includes("kubectl"))).toEqual([]);
+  });
+
+  test("a caller who may only read fails under a policy that enforces, over their own rights", async () => {
+    const token = await createUser(plane, "reader", [
+      { apiGroups: ["*"], resources: ["*"], verbs: ["get", "list"] },
+    ]);
+    const { failed } = await doctor(["--kubeconfig", plane.kubeconfig({ token }), ...enforcing]);
+    expect(failed).toMatchObject([
+      { check: "own-rights", detail: "you may not patch secrets, delete secrets" },
+    ]);
+  });
+
+  test("through EKS, as a deployment goes, the missing scanner fails", async () => {
+    expect((await doctor(["--cluster", "prod"])).namesOf("failed")).toEqual(["scanner", "group"]);
   });
 
   test("a member of the group is told what could not be checked", async () => {

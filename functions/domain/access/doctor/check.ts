@@ -14,8 +14,8 @@ export interface Check {
 
 /** What a check found. A failure always comes with its fix. */
 export type Verdict = { detail: string; subject?: string; command?: string } & (
-  | { status: "ok" | "skipped"; fix?: undefined }
-  | { status: "warning" | "unknown"; fix?: string }
+  | { status: "ok"; fix?: undefined }
+  | { status: "warning" | "unknown" | "skipped"; fix?: string }
   | { status: "failed"; fix: string }
 );
 

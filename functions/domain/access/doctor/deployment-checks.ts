@@ -6,12 +6,16 @@ import type { Output } from "../../report/routes.ts";
 import { type Check, MAX_NAMED, named, type Verdict } from "./check.ts";
 import { auditLoggingOff } from "./cluster-checks.ts";
 
-export function subscribersVerdict({
-  topic,
-  subscribers,
-  listeners,
-  channels,
-}: Output<"notifications">): Verdict {
+/** Builds the commands in a fix, so that each word stays one word and they go to the deployment that was checked. */
+export interface DeploymentCommands {
+  url: string;
+  commandLine(...words: string[]): string;
+}
+
+export function subscribersVerdict(
+  { topic, subscribers, listeners, channels }: Output<"notifications">,
+  { commandLine }: DeploymentCommands,
+): Verdict {
   const channel = channels.find(({ matchesAll, failure }) => matchesAll && failure === null);
   const isCovered = channel !== undefined || listeners.getEveryNotice;
   if (isCovered && subscribers > 0)
@@ -34,11 +38,15 @@ export function subscribersVerdict({
         ? "every subscription to the topic has a filter, so a notice that no filter, rule or channel matches does not run"
         : "nobody has confirmed a subscription to the topic, so alarms reach no one, and a notice that no rule or channel matches does not run",
     fix: "Subscribe, then follow the link in the message that SNS sends:",
-    command: `aws sns subscribe --region ${topic.split(":")[3]} --topic-arn ${topic} --protocol email --notification-endpoint ADDRESS`,
+    command: commandLine(
+      ...["aws", "sns", "subscribe", "--region", topic.split(":")[3] ?? "REGION", "--topic-arn", topic],
+      ...["--protocol", "email", "--notification-endpoint", "ADDRESS"],
+    ),
   };
 }
 
-export function noClusters(command: string): Verdict {
+export function noClusters({ url, commandLine }: DeploymentCommands): Verdict {
+  const command = commandLine("token-reaper", "scan", "--api", url);
   const fix = "Check the deployed policy's fleet, then start a pass:";
   return { status: "failed", detail: "no cluster has been scanned", fix, command };
 }
@@ -49,7 +57,7 @@ function messagesOf({ blindSpots }: ClusterView, wanted: BlindSpotKind): string 
   return wanted === "audit-log" ? messages.join(" ") : someOf(messages, MAX_NAMED);
 }
 
-function passVerdict(cluster: ClusterView): Verdict {
+function passVerdict(cluster: ClusterView, { commandLine }: DeploymentCommands): Verdict {
   const { id, lastCompleteAt } = cluster;
   const last = lastCompleteAt
     ? `the last complete pass was at ${minuteUtc(lastCompleteAt)}`
@@ -69,7 +77,7 @@ function passVerdict(cluster: ClusterView): Verdict {
     status: "failed",
     detail: unreadable ? `blind: ${unreadable}` : `the last pass was partial: ${partial}; ${last}`,
     fix: `Remove that cause.${isCluster ? " To look closer, with the deployed policy:" : ""}`,
-    ...(isCluster && { command: `token-reaper doctor --cluster ${id} --policy FILE` }),
+    ...(isCluster && { command: commandLine("token-reaper", "doctor", "--cluster", id, "--policy", "FILE") }),
   };
 }
 
@@ -112,7 +120,11 @@ const WARNING_CHECKS: Partial<Record<BlindSpotKind, string>> = {
   warning: "pass-warning",
 };
 
-export function deployedClusterChecks(cluster: ClusterView, subject = cluster.name): Check[] {
+export function deployedClusterChecks(
+  cluster: ClusterView,
+  subject: string,
+  commands: DeploymentCommands,
+): Check[] {
   const { blindSpots, departure } = cluster;
   if (departure) {
     const detail = messagesOf(cluster, departure.how === "deleted" ? "deleted" : "left");
@@ -121,11 +133,21 @@ export function deployedClusterChecks(cluster: ClusterView, subject = cluster.na
         ? "See what offboard would do:"
         : "Check --cluster, and the deployed policy's fleet.";
     const command =
-      departure.invalidated > 0 ? { command: `token-reaper offboard ${cluster.id} --api URL` } : {};
+      departure.invalidated > 0
+        ? {
+            command: commands.commandLine(
+              "token-reaper",
+              "offboard",
+              cluster.id ?? cluster.name,
+              "--api",
+              commands.url,
+            ),
+          }
+        : {};
     return named("pass", { status: "failed", detail, fix, subject, ...command });
   }
   return [
-    ...named("pass", { ...passVerdict(cluster), subject }),
+    ...named("pass", { ...passVerdict(cluster, commands), subject }),
     ...blindSpots.flatMap(({ kind, message }) => {
       const check = WARNING_CHECKS[kind];
       return check ? named(check, { status: "warning", detail: message, subject }) : [];

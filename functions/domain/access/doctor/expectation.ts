@@ -2,8 +2,10 @@ import { hasAdmissionPolicies } from "../../kubernetes/cluster.ts";
 import type { Grant } from "../../kubernetes/rbac.ts";
 import { enforcesAnywhere } from "../../policy/namespaces.ts";
 import type { Policy } from "../../policy/policy.ts";
+import { GUARD_NAME } from "../guard.ts";
 import { HOME_NAMESPACE, IDENTITIES, type Identity } from "../identities.ts";
 import {
+  ADMISSION_POLICY_NAME,
   clusterRights,
   IMPERSONATION_ROLE,
   type Installation,
@@ -67,6 +69,17 @@ export function ownAccesses(identity: Identity, installation: Installation): Acc
 
 export function impersonationOf({ namespace, name }: Tenant): Access[] {
   return accessesOf([impersonationRight(name)], namespace);
+}
+
+/** What a scan needs of a caller who acts with their own rights. */
+export function callerAccesses({ needed, installation }: Expectation): Access[] {
+  return [
+    // Only doctor reads our admission policies by name.
+    ...needed
+      .flatMap((identity) => ownAccesses(identity, installation))
+      .filter(({ name }) => name !== GUARD_NAME && name !== ADMISSION_POLICY_NAME),
+    ...installation.tenants.flatMap(impersonationOf),
+  ];
 }
 
 /** All that an identity may hold. A report policy need not name the tenants of an --enforce installation. */

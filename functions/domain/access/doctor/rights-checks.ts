@@ -25,6 +25,22 @@ export function notInstalled(detail: string, { commands, installation }: Expecta
   return { status: "failed", detail, fix: APPLY_MANIFESTS, command: commands.install(installation) };
 }
 
+export function noIdentities({ commands, installation }: Expectation): Verdict {
+  const detail = "none is installed, and a scan with your own rights needs none";
+  const fix = "Only for a deployment or --service-accounts, apply the manifests:";
+  return { status: "skipped", detail, fix, command: commands.install(installation) };
+}
+
+export function ownRightsVerdict(missing: readonly Access[], expectation: Expectation): Verdict {
+  if (missing.length === 0)
+    return { status: "ok", detail: "you may do all that a scan under this policy does" };
+  return {
+    status: missing.some((access) => limitWithout(access, expectation) === null) ? "failed" : "warning",
+    detail: `you may not ${someOf(missing.map(describeAccess), MAX_NAMED)}`,
+    fix: "Use a context that may. Or have the manifests of token-reaper rbac applied, and add --service-accounts.",
+  };
+}
+
 function lacking(verb: string, missing: string[], expectation: Expectation): Verdict[] {
   return missing.length === 0 ? [] : [notInstalled(`${verb} ${someOf(missing, MAX_NAMED)}`, expectation)];
 }
