@@ -22,6 +22,7 @@ export type FleetToken = InCluster<TokenView>;
 /** The report with every cluster's findings in one list, which is how the page shows them. */
 export interface PageModel {
   today: Day;
+  origin: Origin;
   /** The blind ones first. */
   clusters: FleetCluster[];
   /** In the order of their table, since the timeline refers to rows by position. So is `stale`. */
@@ -42,6 +43,7 @@ export function pageModelOf(report: Report, origin: Origin): PageModel {
     );
   return {
     today: report.generatedAt.slice(0, 10),
+    origin,
     clusters,
     tokens: mostUrgentFirst(
       // With the spread first, V8 gives each copy a layout of its own, which takes 80 MB for 32,000 tokens.

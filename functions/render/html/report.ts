@@ -13,6 +13,7 @@ import { alerts } from "./sections/alerts.ts";
 import { atRisk } from "./sections/at-risk.ts";
 import { blindSpots } from "./sections/blind-spots.ts";
 import { clusterTable } from "./sections/cluster-table.ts";
+import { forOwners } from "./sections/for-owners.ts";
 import { idleChart } from "./sections/idle-chart.ts";
 import { leftoversSection } from "./sections/leftovers.ts";
 import { lockouts } from "./sections/lockouts.ts";
@@ -45,7 +46,8 @@ export function renderHtml(report: Report, origin: Origin = {}): string {
       ${atRisk(fleet)}
       ${totals(fleet)}
       <div class="pair">${timeline(fleet)}${idleChart(fleet)}</div>
-      <div class="pair">${remaining(fleet)}${liveChart(fleet)}</div>
+      <div class="pair uneven">${remaining(fleet)}${liveChart(fleet)}</div>
+      ${forOwners(fleet)}
       ${tokenTable(fleet)}
       ${staleTable(fleet)}
       ${leftoversSection(report.clusters, origin)}

@@ -134,6 +134,7 @@ describe.each(["through a deployment", "from here"])("%s", (where) => {
 
     expect((await json("history", "--from", day(0))).history.map(({ type }) => type)).toEqual([
       "pause",
+      "summary",
       "exemption",
       "revocation",
       "resume",

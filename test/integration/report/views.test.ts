@@ -2,10 +2,12 @@ import { text } from "node:stream/consumers";
 import type { Locator, Page } from "playwright-core";
 import { describe, expect, it } from "vitest";
 import { reportCsv } from "../../../functions/render/csv.ts";
+import { explanationText } from "../../../functions/render/terminal/explanation.ts";
 import {
   cluster,
   day,
   invalidated,
+  JUSTIFIED,
   kept,
   LOCKED_OUT,
   reportOf,
@@ -141,6 +143,100 @@ describe("a view", withChromium, () => {
   });
 });
 
+describe("a link", withChromium, () => {
+  /** Opens a link's address afresh, as a new tab or a mail's reader does. */
+  async function follow(link: Locator, report) {
+    const [href, page] = await Promise.all([link.getAttribute("href"), open(report)]);
+    const address = page.url() + href;
+    await page.goto("about:blank");
+    await page.goto(address);
+    return page;
+  }
+
+  it("from a bar shows the same rows in the next day's report, with the filters that the bar followed", async () => {
+    const page = await open(TEAMS);
+    await filter(page.locator("#tokens"), "Owner").selectOption("data");
+    const bar = page.locator("#timeline tbody tr").nth(1).getByRole("link").first();
+    const next = await follow(bar, { ...TEAMS, generatedAt: `${day(1)}T08:00:00.000Z` });
+    expect(await names(next.locator("#tokens"))).toEqual(["ci/trial"]);
+  });
+
+  it("from a tile or an owner holds its view, which has as many rows as its number says", async () => {
+    const gone = token("gone", 400, {
+      state: "deleted",
+      disposition: null,
+      ...kept("deleted", "found gone"),
+    });
+    const report = reportOf(
+      ...TEAMS.clusters,
+      cluster("old", { lastPassAt: `${day(-60)}T08:00:00.000Z`, tokens: [gone] }),
+      cluster("refusing", { status: "failed", errors: [{ message: "401" }] }),
+    );
+    const links = (await open(report)).locator(".tiles a, #remaining li a");
+    for (const [i, words, table, rows] of [
+      [0, "2 clusters blind", "clusters", 2],
+      [1, "5 token Secrets", "tokens", 5],
+      [6, "3 unjustified", "tokens", 3],
+    ]) {
+      expect((await links.nth(i).innerText()).replace(/\s+/g, " ")).toContain(words);
+      const page = await follow(links.nth(i), report);
+      expect(await names(page.locator(`#${table}`))).toHaveLength(rows);
+    }
+  });
+});
+
+describe("the table of tokens", withChromium, () => {
+  const whyUnjustified = "Its exemption keeps it, but it is justified only in the policy file.";
+  const tokens = [
+    token("fine", 0, { ...JUSTIFIED, powers: ["reads-secrets"] }),
+    token("token", 0, { ...JUSTIFIED, disposition: "unjustified", whyUnjustified, namespace: "secret" }),
+    token("admin", 0, { powers: ["cluster-admin"], needsReview: true }),
+    token("unread", 0, { powersUnknown: true }),
+  ];
+  const report = reportOf(cluster("a", { tokens }));
+
+  it("sorts and filters by severity, and a search for justified finds only the justified", async () => {
+    const table = (await open(report)).locator("#tokens");
+    await press(table, "Severity");
+    expect(await names(table)).toEqual(["ci/admin", "ci/unread", "ci/fine", "secret/token"]);
+    await table.getByRole("searchbox").fill("Justified");
+    expect(await names(table)).toEqual(["ci/fine"]);
+    await press(table, "Clear");
+    await filter(table, "Severity").selectOption("high");
+    expect(await table.locator("tbody").innerText()).toMatch(/^ci\/unread.*powers unknown/s);
+  });
+
+  it("opens a row to the words and commands that explain prints", async () => {
+    const page = await open(report);
+    const [{ id, name, ownerTerms }] = report.clusters;
+    for (const one of report.clusters[0].tokens) {
+      const opener = page.getByRole("button", { name: `next to ${one.namespace}/${one.name}` });
+      await opener.press("Enter");
+      const evidence = { callers: [], references: {}, invalidSinceLabel: null, probableRefusedCaller: null, judgedAt: report.generatedAt };
+      const explained = explanationText(
+        { cluster: { id, name }, token: one, reasons: [], history: [], policy: {}, evidence, ownerTerms },
+        { paint: (_, words) => words, origin: {} },
+      );
+      const shown = (await page.locator(".details :is(p, code)").allInnerTexts()).join(" ");
+      expect(shown).toContain(
+        `-n ${one.namespace} annotate --overwrite secret ${one.name} token-reaper/retire`,
+      );
+      expect(shown).toBe(explained.slice(explained.indexOf("What happens next")).replace(/\s+/g, " ").trim());
+      await opener.press("Enter");
+    }
+  });
+
+  it("is cleared without dropping the filter of another table", async () => {
+    const page = await open(TEAMS);
+    const [table, workloads] = [page.locator("#tokens"), page.locator("#stale")];
+    await filter(table, "Owner").selectOption("data");
+    await press(workloads, "Clear");
+    expect([await names(table), await range(workloads)]).toEqual([["ci/trial", "ci/waiting"], "1–2 of 2"]);
+    await filter(workloads, "Owner").selectOption("sre");
+    expect(await filter(table, "Owner").inputValue()).toBe("sre");
+  });
+});
+
 describe("an export", withChromium, () => {
   it("holds every row of the view, in its order", async () => {
     const page = await open(sampleReport());
@@ -150,7 +246,8 @@ describe("an export", withChromium, () => {
     const { name, csv } = await exported(page, table);
     const [titles, ...rows] = csv.trimEnd().split("\r\n");
     expect(name).toBe(`token-reaper-tokens-${day(0)}.csv`);
-    expect(titles).toMatch(/^Token,Token note,Cluster,.*,Delete,Delete note$/);
+    expect(titles).toMatch(/^Token,Token note,Cluster,.*,Delete,Delete note,Disposition,Reason$/);
+    expect(rows[0]).toMatch(/,justified,exempt$/);
     expect(rows).toHaveLength(85);
     expect(rows.slice(0, 25).map((row) => row.split(",")[0])).toEqual(await names(table));
   });
@@ -202,6 +299,15 @@ describe("a print", withChromium, () => {
   });
 });
 
+it("the chart of live tokens keeps its height beside a long list of owners", withChromium, async () => {
+  const tokens = Array.from({ length: 60 }, (_, i) => token(`t${i}`, 0, { owner: `team-${i}` }));
+  const page = await open(reportOf(cluster("a", { tokens })));
+  await page.emulateMedia({ media: "print" });
+  const height = async (id: string) => (await page.locator(id).boundingBox()).height;
+  await expect.poll(() => height("#remaining")).toBeGreaterThan(1500);
+  expect(await height("#live")).toBeLessThan(250);
+});
+
 describe("a command", withChromium, () => {
   it.each([true, false])("is copied by keyboard (clipboard API: %s)", async (hasApi) => {
     const page = await open(reportOf(cluster("a", { tokens: [token("bot", 0, LOCKED_OUT)] })), {
@@ -211,7 +317,7 @@ describe("a command", withChromium, () => {
     if (!hasApi)
       await page.evaluate(`Object.defineProperty(navigator, "clipboard", { value: undefined }) && 0`);
     await page.getByRole("navigation").getByRole("link").last().focus();
-    for (const line of await page.locator(".command code").allInnerTexts()) {
+    for (const line of await page.locator("#lockouts .command code").allInnerTexts()) {
       await page.keyboard.press("Tab");
       await page.keyboard.press("Enter");
       await expect.poll(() => page.locator(":focus").innerText()).toBe("Copied");

@@ -327,6 +327,20 @@ describe("the report", () => {
     expect(textOf("totals", cluster("a"))).not.toContain("kinds");
   });
 
+  it("tells an owner what its words mean and how to answer, with no script", () => {
+    const ownerTerms = { keepUntil: day(90), reasonPattern: "OPS-1", ownerKey: "squad" };
+    const text = textOf("owners", cluster("a", { tokens: [token("a", 1)] }), cluster("b", { ownerTerms }));
+    for (const words of [
+      "Unjustified It",
+      "Invalidate A",
+      `keep-until=${day(90)}`,
+      "/retire=",
+      "squad=OWNER",
+      "OPS-1",
+    ])
+      expect(text).toContain(words);
+  });
+
   it("holds 10,000 tokens in under 2 MB", () => {
     expect(Buffer.byteLength(renderHtml(largeReport(20, 500)))).toBeLessThan(2_000_000);
   });

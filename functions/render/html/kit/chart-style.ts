@@ -26,7 +26,8 @@ a.bar span { text-decoration: underline; }
 .histogram .area { fill: var(--invalidated); opacity: .15; }
 .histogram .trend { fill: none; stroke: var(--invalidated); stroke-width: 2; vector-effect: non-scaling-stroke; }
 .counts { display: flex; flex-wrap: wrap; gap: 0 1.25rem; margin-bottom: .5rem; font-weight: 600; }
-#remaining li { grid-template-columns: 7rem minmax(0, 1fr); padding-block: .35rem; }
+#alerts li { --badge: 7.5rem; }
+#remaining li { grid-template-columns: 4.5rem minmax(0, 1fr); padding-block: .35rem; }
 .histogram line { stroke: var(--line); }
 .histogram .period { stroke: var(--ink); stroke-dasharray: 4 3; }
 .legend { display: flex; gap: 1rem; color: var(--faint); font-size: .8rem; }

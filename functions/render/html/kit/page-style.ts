@@ -48,7 +48,7 @@ nav { justify-content: start; }
   display: inline-block; padding: .05rem .5rem; border-radius: 1rem;
   background: var(--wash); color: var(--tone); font-size: .75rem; font-weight: 600; white-space: nowrap;
 }
-.alerts li { display: grid; grid-template-columns: minmax(6rem, auto) minmax(0, 1fr); column-gap: .5rem; place-items: baseline start; padding: .5rem 1rem; }
+.alerts li { display: grid; grid-template-columns: minmax(var(--badge, 6rem), auto) minmax(0, 1fr); column-gap: .5rem; place-items: baseline start; padding: .5rem 1rem; }
 .alerts li + li { border-top: 1px solid var(--line); }
 .alerts strong { margin-right: .25rem; }
 .command { display: flex; align-items: start; gap: .4rem; margin-top: .3rem; }
@@ -56,7 +56,7 @@ nav { justify-content: start; }
   padding: .2rem .5rem; border-radius: 4px; background: var(--info-wash); white-space: pre-wrap;
   -webkit-user-select: all; user-select: all;
 }
-.alerts .command button { flex: none; padding: .15rem .5rem; font-size: .78rem; }
+.command button:enabled { flex: none; padding: .15rem .5rem; font-size: .78rem; }
 .verdict { margin-top: 1rem; padding: .6rem 1rem; border-radius: 8px; background: var(--wash); font-size: 1rem; }
 .verdict strong { color: var(--tone); }
 .tiles a { display: block; color: inherit; text-decoration: none; }
@@ -67,6 +67,9 @@ section:focus-visible { outline: none; }
 .tiles strong { display: block; color: var(--tone, inherit); font-size: 1.6rem; line-height: 1.25; }
 .tiles .note { display: block; }
 .pair { display: grid; grid-template-columns: repeat(2, minmax(0, 1fr)); column-gap: .75rem; }
+.uneven { align-items: start; }
+#owners dl { display: grid; grid-template-columns: max-content minmax(0, 1fr); gap: .2rem 1rem; align-items: baseline; }
+dt { font-weight: 600; }
 .pair section { display: grid; grid-template-rows: auto 1fr; }
 @media screen and (max-width: 62rem) {
   .tiles { grid-template-columns: repeat(3, 1fr); }
@@ -74,6 +77,7 @@ section:focus-visible { outline: none; }
 }
 @media screen and (max-width: 36rem) {
   .tiles { grid-template-columns: repeat(2, 1fr); }
+  #owners dl { grid-template-columns: minmax(0, 1fr); }
   .alerts li { grid-template-columns: minmax(0, 1fr); gap: .25rem; }
 }
 `;

@@ -1,6 +1,13 @@
 import { compact, kebabCase } from "es-toolkit";
 import { escapeControls } from "../../text.ts";
-import type { ColumnData, FilterData, Part, TableData } from "../script/page-data.ts";
+import {
+  type ColumnData,
+  type FilterData,
+  ownWords,
+  type Part,
+  type TableData,
+  withoutOwnWords,
+} from "../script/page-data.ts";
 
 export type { Part };
 export type Cell = (Part | false | null)[];
@@ -20,6 +27,8 @@ export interface Filter<Row> {
   offered?: string[];
   /** One choice narrows every table that has this filter. */
   isShared?: boolean;
+  /** A search for one of its choices finds the rows of that choice, and not every text that holds the word. */
+  isSearched?: boolean;
 }
 
 export interface Table<Row> {
@@ -27,6 +36,10 @@ export interface Table<Row> {
   rows: readonly Row[];
   columns: Column<Row>[];
   filters: Filter<Row>[];
+  /** Columns that only an export has. */
+  exported?: Column<Row>[];
+  /** What a row opens to. Each piece is held once for all the rows that share it, so keep apart what varies apart. */
+  details?: ((row: Row) => Cell)[];
 }
 
 /** Puts node-2 before node-10, and v1.9 before v1.29. */
@@ -54,7 +67,7 @@ function ranks(keys: (string | number | null)[]): number[] {
 }
 
 function filterData<Row>(id: string, filter: Filter<Row>, rows: readonly Row[]): FilterData {
-  const { title, choicesOf, offered, isShared } = filter;
+  const { title, choicesOf, offered, isShared, isSearched = false } = filter;
   const choices = offered ?? [...new Set(rows.flatMap(choicesOf))].sort(compareNaturally);
   const indexes = new Map(choices.map((choice, i) => [choice, i]));
   const sets = pool<number[]>();
@@ -64,14 +77,17 @@ function filterData<Row>(id: string, filter: Filter<Row>, rows: readonly Row[]):
     choices: choices.map(escapeControls),
     rows: rows.map((row) => sets.indexOf(choicesOf(row).flatMap((choice) => indexes.get(choice) ?? []))),
     sets: sets.values,
+    isSearched,
   };
 }
 
-export function tableData<Row>(id: string, { rows, columns, filters }: Table<Row>): TableData {
+export function tableData<Row>(id: string, table: Table<Row>): TableData {
+  const { rows, filters, exported = [], details = [] } = table;
   const parts = pool<Part>();
   const indexesOf = (cell: Cell): number[] =>
     compact(cell).map(([style, text]) => parts.indexOf([style, escapeControls(text)]));
-  const columnData = ({ title, cell, sortBy }: Column<Row>): ColumnData => {
+  const columnData = (column: Column<Row>): ColumnData => {
+    const { title, cell, sortBy } = column;
     const cells = pool<ColumnData["cells"][number]>();
     const rankOfRow = ranks(rows.map(sortBy));
     return {
@@ -79,10 +95,27 @@ export function tableData<Row>(id: string, { rows, columns, filters }: Table<Row
       key: kebabCase(title),
       rows: rows.map((row, i) => cells.indexOf([rankOfRow[i] ?? 0, ...indexesOf(cell(row))])),
       cells: cells.values,
+      isExportOnly: exported.includes(column),
     };
   };
+  const columns = [...table.columns, ...exported].map(columnData);
+  const detailsData = (pieceOf: (row: Row) => Cell): TableData["details"][number] => {
+    const cells = pool<number[]>();
+    const indexes = rows.map((row, i) => {
+      const own = ownWords({ columns, parts: parts.values }, i);
+      const shared = compact(pieceOf(row)).map(([style, text]) =>
+        parts.indexOf([
+          style,
+          style === "command" ? withoutOwnWords(escapeControls(text), own) : escapeControls(text),
+        ]),
+      );
+      return cells.indexOf(shared);
+    });
+    return { rows: indexes, cells: cells.values };
+  };
   return {
-    columns: columns.map(columnData),
+    columns,
+    details: details.map(detailsData),
     filters: filters.map((filter) => filterData(id, filter, rows)),
     parts: parts.values,
   };

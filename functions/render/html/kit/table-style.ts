@@ -7,8 +7,8 @@ button, input, select { color: inherit; font: inherit; }
 .controls { margin-bottom: .25rem; }
 .controls > *, .pager button, .command button { padding: .3rem .6rem; border: 1px solid var(--active); border-radius: 6px; background: var(--card); }
 .controls ::placeholder { color: var(--faint); }
-.controls input { flex: 1 1 12rem; }
-.controls select { flex: 0 1 auto; min-width: 8rem; max-width: min(15rem, 100%); field-sizing: content; }
+.controls input { flex: 1 1 8rem; min-width: 0; }
+.controls select { flex: 0 1 auto; min-width: 6rem; max-width: min(15rem, 100%); field-sizing: content; }
 .controls .chosen { border-color: var(--link); color: var(--link); }
 .pager { padding-top: .6rem; border-top: 1px solid var(--line); }
 .pager span { margin-right: auto; color: var(--faint); }
@@ -23,6 +23,13 @@ th[aria-sort$=scending] { color: var(--link); }
 .listing td > :is(.name, .text, .note) { display: block; }
 .listing td > :is(.bad, .warn, .good, .info) { margin: 0 .25rem .15rem 0; }
 .name { font-weight: 600; }
+.listing td.opens { position: relative; padding-left: 1.25rem; cursor: pointer; }
+.opens button { position: absolute; left: 0; width: 1.25rem; padding: 0; border: 0; background: none; color: var(--link); text-align: left; }
+.opens button::before { content: "▸" / ""; }
+.opens [aria-expanded=true]::before { content: "▾" / ""; }
+.listing .details { border-top: 0; }
+.listing .details td { padding: 0 0 .75rem 1.25rem; }
+.heading { margin-top: .5rem; font-weight: 600; }
 .listing .view { display: none; }
 @media print, (min-width: 62.01rem) {
   .listing table { table-layout: fixed; }

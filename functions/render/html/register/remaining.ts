@@ -2,23 +2,25 @@ import { qualified } from "../../../domain/base/names.ts";
 import { figure } from "../../../domain/base/wording.ts";
 import { dispositionCounts, remainingByOwner } from "../../../domain/report/register-view.ts";
 import { noneFound } from "../claims.ts";
+import { toView } from "../kit/links.ts";
 import { html, type Markup } from "../kit/markup.ts";
 import { folded, section } from "../kit/page.ts";
 import type { FleetToken, PageModel } from "../page-model.ts";
-import { NO_OWNER } from "../sections/shared-columns.ts";
+import { NO_OWNER, SEVERITY_STYLES } from "../sections/shared-columns.ts";
 
 const OWNERS_SHOWN = 4;
 const TOKENS_NAMED = 2;
 
 function linkToRows(text: string, disposition: string, owner?: string): Markup {
-  return html`<a href="#tokens" data-only="${JSON.stringify({ owner, "tokens.disposition": disposition })}">${text}</a>`;
+  const view = { ...(owner !== undefined && { owner }), "tokens.disposition": disposition };
+  return html`<a ${toView("tokens", view)}>${text}</a>`;
 }
 
 function ownerItem([owner, tokens]: [string | null, FleetToken[]]): Markup {
-  const worst = tokens[0]?.powers[0];
+  const worst = tokens[0]?.severity ?? "low";
   const names = tokens.slice(0, TOKENS_NAMED).map(qualified).join(", ");
   const more = tokens.length - TOKENS_NAMED;
-  return html`<li class="${worst === "cluster-admin" ? "bad" : worst ? "warn" : "info"}"><span class="kind">${worst ?? "no power seen"}</span>
+  return html`<li class="${SEVERITY_STYLES[worst]}"><span class="kind">${worst}</span>
     <div><strong>${owner ?? "No owner"}</strong> ${linkToRows(`${figure(tokens.length)} unjustified`, "unjustified", owner ?? NO_OWNER)}
     <p class="note">${names}${more > 0 && ` and ${figure(more)} more`}</p></div></li>`;
 }

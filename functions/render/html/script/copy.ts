@@ -1,4 +1,4 @@
-import { all, one } from "./elements.ts";
+import { one } from "./elements.ts";
 
 async function copy(code: Element): Promise<boolean> {
   try {
@@ -11,13 +11,11 @@ async function copy(code: Element): Promise<boolean> {
   }
 }
 
-export function startCopyButtons(): void {
-  for (const command of all(".command")) {
-    const button = one("button", command);
-    button.hidden = false;
-    button.onclick = async () => {
-      button.textContent = (await copy(one("code", command))) ? "Copied" : "Press Ctrl+C";
-    };
-    button.onblur = () => button.replaceChildren("Copy");
-  }
+export function startCopyButton(command: HTMLElement): void {
+  const button = one("button", command);
+  button.hidden = false;
+  button.onclick = async () => {
+    button.textContent = (await copy(one("code", command))) ? "Copied" : "Press Ctrl+C";
+  };
+  button.onblur = () => button.replaceChildren("Copy");
 }

@@ -1,11 +1,11 @@
-import { startCopyButtons } from "./copy.ts";
+import { startCopyButton } from "./copy.ts";
 import { all } from "./elements.ts";
 import { startPrinting } from "./print.ts";
 import { startTable } from "./tables.ts";
 import { startTimeline } from "./timeline.ts";
 import { startView } from "./view.ts";
 
-startCopyButtons();
+for (const command of all(".command")) startCopyButton(command);
 startTimeline(new Map(all(".listing").map(startTable)));
 startView();
 startPrinting();

@@ -1,15 +1,30 @@
 import { figure } from "../../../domain/base/wording.ts";
 import { saveCsv } from "./csv-export.ts";
+import { makeOpenable } from "./details.ts";
 import { all, one } from "./elements.ts";
 import { type Matcher, matcherOf } from "./matching.ts";
 import type { TableData } from "./page-data.ts";
 import { isPrinting, printListeners } from "./print.ts";
-import { changeView, view, viewListeners } from "./view.ts";
+import { changeView, chosenIn, everywhere, view, viewListeners } from "./view.ts";
+
+/** The keys of each table's search, sort and filters. */
+const keysByTable = new Map<string, string[]>();
+
+/** Clears one table. Another keeps a filter that they shared, as its own. */
+function clearTable(id: string): void {
+  const changes: Record<string, string> = {};
+  for (const key of keysByTable.get(id) ?? []) {
+    changes[key] = "";
+    for (const [table, keys] of keysByTable)
+      if (keys.includes(key)) changes[`${table}.${key}`] = table === id ? "" : (chosenIn(table, key) ?? "");
+  }
+  changeView(changes);
+}
 
 /** All text goes in through text nodes. */
-function rowElement({ columns, parts }: TableData, row: number): HTMLElement {
+function rowElement({ columns, parts }: TableData, row: number): HTMLTableRowElement {
   const tr = document.createElement("tr");
-  for (const { title, cells, rows } of columns) {
+  for (const { title, cells, rows } of columns.filter(({ isExportOnly }) => !isExportOnly)) {
     const td = tr.insertCell();
     td.dataset.title = title;
     for (const [className, textContent] of cells[rows[row]].slice(1).map((index) => parts[index]))
@@ -32,7 +47,9 @@ export function startTable(listing: HTMLElement): [id: string, Matcher] {
   const searchKey = `${id}.search`;
   const sortKey = `${id}.sort`;
   const keys = [searchKey, sortKey, ...filters.map(({ key }) => key)];
-  const matching = matcherOf(data, searchKey);
+  keysByTable.set(id, keys);
+  const matching = matcherOf(data, id);
+  const opened = new Set<number>();
   let drawnFor = "";
   let shown: number[] = [];
   let start = 0;
@@ -42,7 +59,7 @@ export function startTable(listing: HTMLElement): [id: string, Matcher] {
     const text = view.get(searchKey) ?? "";
     if (search.value !== text) search.value = text;
     filters.forEach(({ key, choices }, filter) => {
-      const chosen = view.get(key) ?? "";
+      const chosen = chosenIn(id, key) ?? "";
       // A link may name an owner who has no row here. Showing every row in that case would mislead.
       const offered = chosen && !choices.includes(chosen) ? [...choices, chosen] : choices;
       const select = selects[filter];
@@ -53,7 +70,7 @@ export function startTable(listing: HTMLElement): [id: string, Matcher] {
     });
     for (const [i, header] of headers.entries())
       header.setAttribute("aria-sort", i === sorted ? order : "none");
-    clear.setAttribute("aria-disabled", String(!keys.some((key) => view.has(key))));
+    clear.setAttribute("aria-disabled", String(keys.every((key) => chosenIn(id, key) === null)));
   }
 
   function followView(): void {
@@ -62,7 +79,7 @@ export function startTable(listing: HTMLElement): [id: string, Matcher] {
     const sorted = columns.findIndex(({ key }) => sort === key || sort === `-${key}`);
     const order = sort.startsWith("-") ? "descending" : "ascending";
     showControls(sorted, order);
-    const wanted = JSON.stringify(keys.map((key) => view.get(key)));
+    const wanted = JSON.stringify(keys.map((key) => chosenIn(id, key)));
     if (wanted === drawnFor) return;
     drawnFor = wanted;
     const { rows: left, named } = matching();
@@ -85,7 +102,10 @@ export function startTable(listing: HTMLElement): [id: string, Matcher] {
     const page = isPrinting ? shown : shown.slice(start, start + pageRows);
     const body = one("tbody", listing);
     body.replaceChildren();
-    for (const row of page) body.append(rowElement(data, row));
+    for (const row of page) {
+      const tr = body.appendChild(rowElement(data, row));
+      if (data.details.length > 0) makeOpenable(tr, data, row, opened);
+    }
     const range = `${figure(first + 1)}–${figure(first + page.length)} of ${figure(shown.length)}`;
     one("[role=status]", listing).textContent = page.length === 0 ? "Nothing matches." : range;
     previous.hidden = next.hidden = shown.length <= pageRows;
@@ -111,7 +131,7 @@ export function startTable(listing: HTMLElement): [id: string, Matcher] {
     };
   });
   for (const [filter, select] of selects.entries())
-    select.onchange = () => changeView({ [filters[filter].key]: select.value });
+    select.onchange = () => changeView(everywhere(filters[filter].key, select.value));
   // Back undoes a whole search, not one letter of it.
   search.oninput = () => {
     changeView({ [searchKey]: search.value }, { amend: isTyping });
@@ -120,7 +140,7 @@ export function startTable(listing: HTMLElement): [id: string, Matcher] {
   search.onblur = () => {
     isTyping = false;
   };
-  clear.onclick = () => changeView(Object.fromEntries(keys.map((key) => [key, ""])));
+  clear.onclick = () => clearTable(id);
   save.onclick = () => saveCsv(listing.dataset.file, data, shown);
   previous.onclick = () => turn(-pageRows);
   next.onclick = () => turn(pageRows);

@@ -21,10 +21,9 @@ function drawBar(link: HTMLElement, [firm, unsure]: number[], longest: number): 
  */
 export function startTimeline(matchers: Map<string, Matcher>): void {
   const bars = all<HTMLAnchorElement>("a.bar").map((link) => {
-    const table = link.hash.slice(1);
+    const table = link.dataset.table ?? "";
     const rows: number[][] = JSON.parse(link.dataset.rows ?? "");
-    const due: string = JSON.parse(link.dataset.narrow ?? "")[`${table}.due`];
-    return { link, table, rows, due };
+    return { link, table, rows, own: new URLSearchParams(link.hash.slice(1)) };
   });
   if (bars.length === 0) return;
   const tables = [...new Set(bars.map(({ table }) => table))];
@@ -35,9 +34,12 @@ export function startTimeline(matchers: Map<string, Matcher>): void {
       rows.map((some) => some.filter((row) => left[table].has(row)).length),
     );
     const longest = Math.max(...counts.map(([firm, unsure]) => firm + unsure));
-    bars.forEach(({ link, table, due }, i) => {
+    bars.forEach(({ link, table, own }, i) => {
       drawBar(link, counts[i], longest);
-      link.setAttribute("aria-current", String(view.get(`${table}.due`) === due));
+      link.setAttribute("aria-current", String(view.get(`${table}.due`) === own.get(`${table}.due`)));
+      // The bar counts what the other filters leave, so its link keeps them.
+      const others = [...view].filter(([key]) => !own.has(key));
+      link.setAttribute("href", `#${new URLSearchParams([...own, ...others])}`);
     });
     // A condition that narrows only one table's lanes says which.
     const isShared = (condition: string): boolean => matches.every(({ named }) => named.includes(condition));

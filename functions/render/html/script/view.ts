@@ -31,6 +31,17 @@ export function changeView(changes: Record<string, string>, { from = view, amend
   showView(next);
 }
 
+/** A filter that several tables share has one key for all of them, and `TABLE.KEY` for one alone. */
+export function chosenIn(table: string, key: string): string | null {
+  return view.get(`${table}.${key}`) ?? view.get(key);
+}
+
+/** The changes that give a filter one value in every table that has it. */
+export function everywhere(key: string, value: string): Record<string, string> {
+  const own = [...view.keys()].filter((one) => one.endsWith(`.${key}`));
+  return { ...Object.fromEntries(own.map((one) => [one, ""])), [key]: value };
+}
+
 function goTo(section: HTMLElement): void {
   section.tabIndex = -1;
   section.focus({ preventScroll: true });
@@ -38,14 +49,15 @@ function goTo(section: HTMLElement): void {
 }
 
 export function startView(): void {
-  // The browser would put a link's #section in place of the view.
+  // The browser would put a link's #section in place of the view, and would not scroll to a view's table.
   for (const link of all<HTMLAnchorElement>("a[href^='#']")) {
     link.onclick = (event) => {
+      if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
       event.preventDefault();
-      const { narrow, only } = link.dataset;
-      if (narrow) changeView(JSON.parse(narrow));
-      if (only) changeView(JSON.parse(only), { from: new URLSearchParams() });
-      goTo(one(link.hash));
+      const { table } = link.dataset;
+      const wanted = Object.fromEntries(new URLSearchParams(link.hash.slice(1)));
+      if (table) changeView(wanted, { from: new URLSearchParams() });
+      goTo(one(table ? `#${table}` : link.hash));
     };
   }
   for (const event of ["popstate", "hashchange", "pageshow"]) addEventListener(event, showViewInAddress);

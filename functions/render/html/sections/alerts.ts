@@ -20,9 +20,12 @@ function whoOf(alert: HistoryEntry, label: string): Markup {
 function item({ alert, cluster }: InCluster<{ alert: HistoryEntry }>): Markup {
   const { type, severity, at } = alert;
   const { badge = upperFirst(type.replaceAll("-", " ")) } = kindOf(alert);
+  const words = describeAlert(alert);
+  // The name of an annotation keeps its case.
+  const sentence = /^\S*\//.test(words) ? words : upperFirst(words);
   const revoke = revokeCommand(alert, cluster.shell);
   return html`<li class="${callsForAction(alert) ? "bad" : "info"}"><span class="kind">${badge}</span>
-    <div>${whoOf(alert, cluster.label)} ${upperFirst(describeAlert(alert))}.
+    <div>${whoOf(alert, cluster.label)} ${sentence}.
     <span class="note">Severity ${severity}, noticed ${minute(at)}.</span>
     ${revoke ? command(revoke) : null}</div></li>`;
 }

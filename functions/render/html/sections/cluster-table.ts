@@ -18,6 +18,11 @@ function passBadge(cluster: FleetCluster): Part {
   return isBlind(cluster) && cluster.status !== "failed" ? ["bad", "too old"] : BADGES[cluster.status];
 }
 
+/** A cluster that has left, or whose result is too old, is blind too. */
+export function passChoices(cluster: FleetCluster): string[] {
+  return [passBadge(cluster)[1], ...(isBlind(cluster) ? ["blind"] : [])];
+}
+
 function auditBadge({ audit }: FleetCluster): Part {
   if (audit.logging === "off") return ["warn", "off"];
   if (audit.fresh) return ["good", "fresh"];
@@ -100,7 +105,7 @@ export function clusterTable({ clusters, today }: PageModel): Markup {
     {
       rows: clusters,
       columns: COLUMNS,
-      filters: [{ title: "Last pass", choicesOf: (cluster) => [passBadge(cluster)[1]] }],
+      filters: [{ title: "Last pass", choicesOf: passChoices }],
     },
   );
 }

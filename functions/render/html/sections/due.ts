@@ -6,14 +6,19 @@ import type { Filter } from "../kit/table-data.ts";
 export const WEEKS = 8;
 const SPANS_IN_WEEKS = [1, 2, 4, WEEKS];
 
-/** A week starts on the report's weekday. Week 0 starts on its date. */
-export function weekOf({ inDays }: ComingStep): number {
-  return Math.floor(inDays / 7);
+function daysSinceMonday(today: Day): number {
+  return (new Date(today).getUTCDay() + 6) % 7;
+}
+
+/** Week 0 holds the report's date. Weeks start on Monday, so a link to one means the same in the next day's report. */
+export function weekOf({ inDays }: ComingStep, today: Day): number {
+  return Math.floor((inDays + daysSinceMonday(today)) / 7);
 }
 
 /** Such as "5 Mar". */
 export function weekStart(week: number, today: Day): string {
-  return new Date(Date.parse(today) + week * 7 * DAY).toUTCString().slice(5, 11).replace(/^0/, "");
+  const monday = new Date(Date.parse(today) + (week * 7 - daysSinceMonday(today)) * DAY);
+  return monday.toUTCString().slice(5, 11).replace(/^0/, "");
 }
 
 /** The choice of the Due filter that shows the rows behind one bar of the timeline. */
@@ -40,10 +45,10 @@ export function dueFilter<Row>(
     ],
     choicesOf: (row) =>
       stepsOf(row)
-        .filter((step) => weekOf(step) < WEEKS)
+        .filter((step) => step.inDays < WEEKS * 7)
         .flatMap((step) => [
-          ...SPANS_IN_WEEKS.filter((span) => weekOf(step) < span).map(spanChoice),
-          weekChoice(step.step, weekOf(step), today),
+          ...SPANS_IN_WEEKS.filter((span) => step.inDays < span * 7).map(spanChoice),
+          weekChoice(step.step, weekOf(step, today), today),
         ]),
   };
 }

@@ -7,7 +7,7 @@ export const SEVERITY_STYLES: Record<Severity, Part[0]> = {
   critical: "bad",
   high: "warn",
   medium: "info",
-  low: "text",
+  low: "info",
 };
 
 export const CLUSTER_COLUMN: Column<{ cluster: FleetCluster }> = {

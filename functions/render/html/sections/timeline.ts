@@ -1,6 +1,7 @@
 import { figure } from "../../../domain/base/wording.ts";
 import { type ComingStep, staleSteps, tokenSteps } from "../../../domain/report/coming-steps.ts";
 import { noneFound } from "../claims.ts";
+import { toView } from "../kit/links.ts";
 import { html, type Markup } from "../kit/markup.ts";
 import { section } from "../kit/page.ts";
 import type { PageModel } from "../page-model.ts";
@@ -27,7 +28,7 @@ function barsByWeek({ tokens, stale, today }: PageModel): Bar[][] {
   );
   const add = (steps: ComingStep[], row: number): void => {
     for (const step of steps) {
-      const bar = weeks[weekOf(step)]?.find(({ lane }) => lane.step === step.step);
+      const bar = weeks[weekOf(step, today)]?.find(({ lane }) => lane.step === step.step);
       bar?.[step.firm ? "firm" : "unsure"].push(row);
     }
   };
@@ -51,8 +52,8 @@ function barMarkup(bar: Bar, longest: number, today: string): Markup {
   const label = [firm > 0 && figure(firm), unsure > 0 && `(${firm > 0 ? "+" : ""}${figure(unsure)})`];
   // A bar has a minimum width, so that one step is still visible beside thousands.
   const width = (n: number): number => (n === 0 ? 0 : Math.round(3 + (94 * n) / longest));
-  return html`<a class="bar" href="#${table}" title="Show the rows: ${choice}"
-    data-narrow="${JSON.stringify({ [`${table}.due`]: choice, [`${table}.sort`]: sort })}"
+  return html`<a class="bar" title="Show the rows: ${choice}"
+    ${toView(table, { [`${table}.due`]: choice, [`${table}.sort`]: sort })}
     data-rows="${JSON.stringify([bar.firm, bar.unsure])}"><span>${label.filter(Boolean).join(" ")}</span>
     <svg aria-hidden="true"><rect width="${width(firm)}%" height="100%"/>
     <rect class="unsure" x="${width(firm)}%" width="${width(unsure)}%" height="100%"/></svg></a>

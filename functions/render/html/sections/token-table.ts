@@ -13,7 +13,7 @@ import {
 } from "../../../domain/report/token-urgency.ts";
 import { disposition } from "../../../domain/tokens/register.ts";
 import { referencesChecked } from "../../references-text.ts";
-import { alarmNotes, registerNotes } from "../../register-text.ts";
+import { alarmNotes, describePowers, registerNotes } from "../../register-text.ts";
 import { relativeDay } from "../../text.ts";
 import { noneFound } from "../claims.ts";
 import type { Markup } from "../kit/markup.ts";
@@ -28,6 +28,7 @@ import {
   OWNER_FILTER,
   SEVERITY_STYLES,
 } from "./shared-columns.ts";
+import { tokenDetails } from "./token-details.ts";
 
 const STATUS_STYLES: Partial<Record<TokenStatus, Part[0]>> = {
   unused: "warn",
@@ -83,13 +84,12 @@ function statusCell(token: FleetToken): Cell {
   ];
 }
 
-/** Cluster-admin holds the other powers, so naming them too would be noise. */
-function severityCell({ severity, powers, powersUnknown }: FleetToken): Cell {
-  const named = powers.includes("cluster-admin") ? powers.slice(0, 1) : powers;
+function severityCell({ severity, powers, powersUnknown, needsReview }: FleetToken): Cell {
   return [
     [SEVERITY_STYLES[severity], severity],
-    ...named.map((power): Part => ["note", power]),
+    powers.length > 0 && ["note", describePowers(powers)],
     powersUnknown ? ["note", "powers unknown"] : null,
+    needsReview ? ["note", "needs review"] : null,
   ];
 }
 
@@ -120,8 +120,8 @@ function stepColumn(title: string, step: TokenStep, today: Day): Column<FleetTok
 
 /** The tiles count by state, so "unused" must include a justified token, and "invalidated" a lockout. */
 function statusChoices(token: FleetToken): string[] {
-  const { state, disposition } = token;
-  return compact([statusOf(token), state, disposition, state !== "deleted" && "live"]);
+  const { state } = token;
+  return compact([statusOf(token), state, state !== "deleted" && "live"]);
 }
 
 function isUnderNotice({ action, reason }: FleetToken): boolean {
@@ -160,12 +160,22 @@ export function tokenTable(fleet: PageModel): Markup {
     {
       rows: fleet.tokens,
       columns,
+      exported: [
+        {
+          title: "Disposition",
+          cell: (token) => [token.disposition && ["text", token.disposition]],
+          sortBy: () => null,
+        },
+        { title: "Reason", cell: ({ reason }) => [["text", reason]], sortBy: () => null },
+      ],
+      details: tokenDetails(fleet),
       filters: [
         { title: "Status", choicesOf: statusChoices },
         {
           title: "Disposition",
           choicesOf: (token) => (token.disposition ? [token.disposition] : []),
           offered: disposition.options,
+          isSearched: true,
         },
         { title: "Severity", choicesOf: (token) => [token.severity], offered: severity.options.toReversed() },
         CLUSTER_FILTER,

@@ -2,9 +2,11 @@ import { count, figure } from "../../../domain/base/wording.ts";
 import { isEnforced } from "../../../domain/report/coming-steps.ts";
 import { isLockout } from "../../../domain/report/token-view.ts";
 import { isBlind, isSeen, type Subject } from "../claims.ts";
+import { toView } from "../kit/links.ts";
 import { html, type Markup } from "../kit/markup.ts";
 import { section } from "../kit/page.ts";
 import type { FleetToken, PageModel } from "../page-model.ts";
+import { passChoices } from "./cluster-table.ts";
 
 /** A tile leads to the rows that it counts: a section, and the one view in which they are all shown. */
 interface Rows {
@@ -12,22 +14,29 @@ interface Rows {
   view?: Record<string, string>;
 }
 
-function tile(
-  value: string,
-  label: string,
-  note: string,
-  tone: string,
-  { section, view = {} }: Rows,
-): Markup {
-  return html`<li class="${tone}"><a href="#${section}" data-only="${JSON.stringify(view)}">
+function tile(value: string, label: string, note: string, tone: string, { section, view }: Rows): Markup {
+  return html`<li class="${tone}"><a ${toView(section, view)}>
     <strong>${value}</strong> ${label} <span class="note">${note}</span></a></li>`;
+}
+
+/** Counts the clusters that are worst off. */
+function clusterTile(clusters: PageModel["clusters"]): Markup {
+  const having = (choice: string): number =>
+    clusters.filter((one) => passChoices(one).includes(choice)).length;
+  const worst = ["blind", "partial"].find((choice) => having(choice) > 0) ?? "complete";
+  const n = having(worst);
+  const label = `${n === 1 ? "cluster" : "clusters"} ${{ blind: "blind", partial: "read in part" }[worst] ?? "read in full"}`;
+  const note =
+    n === clusters.length
+      ? `of ${figure(n)}`
+      : `of ${figure(clusters.length)}; ${figure(having("complete"))} read in full`;
+  const tone = { blind: "bad", partial: "warn" }[worst] ?? "";
+  return tile(figure(n), label, note, tone, { section: "clusters", view: { "clusters.last-pass": worst } });
 }
 
 function tiles({ clusters, tokens, stale }: PageModel): Markup[] {
   const inState = (wanted: FleetToken["state"]): FleetToken[] =>
     tokens.filter(({ state }) => state === wanted);
-  const blind = clusters.filter(isBlind).length;
-  const partial = clusters.filter((cluster) => !isBlind(cluster) && !isSeen(cluster, "tokens")).length;
   const unused = inState("unused");
   const deleted = inState("deleted").length;
   const manual = tokens.filter(({ kind }) => kind === "manual").length;
@@ -59,20 +68,14 @@ function tiles({ clusters, tokens, stale }: PageModel): Markup[] {
   };
   const withStatus = (status: string): Rows => ({ section: "tokens", view: { "tokens.status": status } });
   return [
-    tile(
-      `${figure(clusters.length - blind - partial)} of ${figure(clusters.length)}`,
-      "clusters read in full",
-      `${figure(blind)} blind, ${figure(partial)} partial`,
-      blind > 0 ? "bad" : partial > 0 ? "warn" : "",
-      { section: "clusters" },
-    ),
+    clusterTile(clusters),
     total(
       tokens.length - deleted,
       "tokens",
       "token Secrets",
       deleted > 0 ? `and ${figure(deleted)} deleted` : `${figure(manual)} manual`,
       "",
-      { section: "tokens" },
+      withStatus("live"),
     ),
     total(
       unused.length,
