@@ -212,7 +212,13 @@ describe("the table of tokens", withChromium, () => {
     for (const one of report.clusters[0].tokens) {
       const opener = page.getByRole("button", { name: `next to ${one.namespace}/${one.name}` });
       await opener.press("Enter");
-      const evidence = { callers: [], references: {}, invalidSinceLabel: null, probableRefusedCaller: null, judgedAt: report.generatedAt };
+      const evidence = {
+        callers: [],
+        references: {},
+        invalidSinceLabel: null,
+        probableRefusedCaller: null,
+        judgedAt: report.generatedAt,
+      };
       const explained = explanationText(
         { cluster: { id, name }, token: one, reasons: [], history: [], policy: {}, evidence, ownerTerms },
         { paint: (_, words) => words, origin: {} },

@@ -11,5 +11,5 @@ export default [
   ["render/token-guide.ts", "if (!token.needsReview)", "if (true)", ["report/terminal"]],
   ["render/token-guide.ts", 'if (token.cause === "revoked")', "if (false)", ["report/terminal"]],
   ["domain/report/token-urgency.ts", "NO_EVIDENCE.includes(reason)", "false", ["report/terminal"]],
-  ["render/formula-guard.ts", "\"$1'$2\"", '"$1$2"', ["audit/command"]],
+  ["render/formula-guard.ts", '"$1\'$2"', '"$1$2"', ["audit/command"]],
 ] satisfies Change[];

@@ -9,7 +9,7 @@ export const PRINT_STYLE = `
   :focus-visible { outline: none; }
   h2 { margin-top: 1rem; }
   h2, .lead { break-after: avoid; }
-  tr, figure, .alerts li, #owners, .pair:not(.uneven) { break-inside: avoid; }
+  tr, figure, .alerts li, #live, #owners, .pair:not(.uneven) { break-inside: avoid; }
   details::details-content { content-visibility: visible; }
   .listing { padding: 0; border: 0; font-size: 6.8pt; line-height: 1.2; }
   .listing .view { display: table-row; color: var(--faint); }
