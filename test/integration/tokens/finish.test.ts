@@ -9,11 +9,15 @@ import { plane, seed, useControlPlane } from "../../sandbox/setup.ts";
 import { day, labels, unusedToken } from "../../sandbox/tokens.ts";
 import { kubectlProgram } from "../../sandbox/tools/kubernetes.ts";
 import { needs } from "../../sandbox/tools/needs.ts";
+import { startReceiver } from "../history/receiver.ts";
 
 const WITH_KUBECTL = await needs(kubectlProgram());
 useControlPlane();
 
-const PAGE = readFileSync("docs/finish.md", "utf8").replace("2027-06-30", day(180));
+const PAGE = readFileSync("docs/finish.md", "utf8")
+  .replace("2027-06-30", day(180))
+  .replace("2027-01-01", day(-1))
+  .replace("--to 2027-03-31", `--to ${day(0)}`);
 const blocksOf = (language: string) =>
   [...PAGE.matchAll(new RegExp(`\`\`\`${language}\\n([^\`]*)`, "g"))].map(([, text]) => text);
 
@@ -21,6 +25,7 @@ test("the commands of the manual take a cluster to no unjustified token", {
   ...WITH_KUBECTL,
   timeout: 300_000,
 }, async () => {
+  await seed.namespace("ci", { labels: { team: "delivery" } });
   const inUse = { kind: "manual", lastUsed: day(0) } as const;
   await seed.tokens([
     unusedToken("ci/forgotten"),
@@ -38,7 +43,10 @@ test("the commands of the manual take a cluster to no unjustified token", {
   const user = { username: "system:serviceaccount:ci:release-token", uid };
   writeFileSync(join(cwd, "audit.json"), secretUseEvent(Date.now(), "ci/release-token", { user }));
   const kubeconfig = plane.kubeconfig({ context: "prod-eu" });
+  const { accepted, url } = await startReceiver();
   const env = {
+    SLACK_DELIVERY: url,
+    SLACK_SECURITY: url,
     ...process.env,
     HOME: cwd,
     KUBECONFIG: kubeconfig,
@@ -61,11 +69,12 @@ test("the commands of the manual take a cluster to no unjustified token", {
     said[line.split(" ")[1]] = result.said;
   }
   expect(said.explain).toContain("jenkins from 192.0.2.7");
-  expect(readFileSync(join(cwd, "history.csv"), "utf8")).toMatch(/exemption,dr,failover-token.*yearly drill/);
+  expect(readFileSync(join(cwd, "evidence.html"), "utf8")).toMatch(/failover-token.*yearly drill/s);
+  expect(accepted.map(({ body }) => body).join()).toContain("delivery: 1 unjustified token");
 
   const later = async (days: number) => {
     const command = await commandOn(kubeconfig, join(cwd, "state"));
-    const { tokens } = await command.apply(blocksOf("yaml")[0], { day: days });
+    const { tokens } = await command.apply(blocksOf("yaml")[0].split("campaign:")[0], { day: days });
     return Object.fromEntries(Object.entries(tokens).map(([name, { disposition }]) => [name, disposition]));
   };
   expect(await later(2)).toEqual({
