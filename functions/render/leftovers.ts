@@ -27,33 +27,26 @@ function losesOnlyBindings({ name, moreBindings }: Leftover): boolean {
 export function removalCommand(leftover: Leftover, { kubectl }: Shell): string | null {
   const { namespace, name, uid, bindings, doubt, managedBy } = leftover;
   if (doubt || managedBy || bindings.length === 0) return null;
-  const account = (verb: string, ...words: string[]): string =>
-    kubectl("-n", namespace, verb, `serviceaccount/${name}`, ...words);
-  const unbind = bindings.map((binding) => {
-    const on = (verb: string): string =>
-      binding.namespace === null
-        ? kubectl(verb, `clusterrolebinding/${binding.name}`)
-        : kubectl("-n", binding.namespace, verb, `rolebinding/${binding.name}`);
-    return `${on("patch")} --type json -p "$(${on("get")} -o go-template="$unbind")"`;
-  });
-  const steps = [...unbind, ...(losesOnlyBindings(leftover) ? [] : [account("delete")])];
-  const uidNow = account("get", "--ignore-not-found", "-o", "jsonpath={.metadata.uid}");
-  const podsNow = kubectl(
-    "-n",
-    namespace,
-    "get",
-    "pods",
-    "--field-selector",
-    `spec.serviceAccountName=${name}`,
-    "-o",
-    "name",
+  const here = (...words: string[]): string => commandLine("in_cluster", "-n", namespace, ...words);
+  const account = `serviceaccount/${name}`;
+  const template = commandLine(`go-template=${unbindingTemplate(leftover)}`);
+  const uidNow = here("get", account, "--ignore-not-found", "-o", "jsonpath={.metadata.uid}");
+  const podsNow = here("get", "pods", "--field-selector", `spec.serviceAccountName=${name}`, "-o", "name");
+  const refusal = `Nothing done: ${namespace}/${name} is gone, was created again or has pods.`;
+  const steps = bindings.map((one) =>
+    one.namespace === null
+      ? commandLine("unbind", `clusterrolebinding/${one.name}`)
+      : commandLine("unbind", "-n", one.namespace, `rolebinding/${one.name}`),
   );
-  const refusal = commandLine(
-    "echo",
-    `Nothing done: ${namespace}/${name} is gone, was created again or has pods.`,
-  );
-  const removal = `unbind=${commandLine(unbindingTemplate(leftover))}; ${steps.join(" && ")}`;
-  return `found=$(${uidNow} && ${podsNow}) && if [ "$found" = ${commandLine(uid)} ]; then ${removal}; else ${refusal}; fi`;
+  // It runs in a subshell, so that its functions and its exit do not touch the reader's shell.
+  const script = [
+    `in_cluster() { ${kubectl()} "$@"; }`,
+    `unbind() { in_cluster patch "$@" --type json -p "$(in_cluster get "$@" -o ${template})"; }`,
+    `found=$(${uidNow} && ${podsNow}) || exit`,
+    `[ "$found" = ${commandLine(uid)} ] || { ${commandLine("echo", refusal)}; exit; }`,
+    [...steps, ...(losesOnlyBindings(leftover) ? [] : [here("delete", account)])].join(" && "),
+  ];
+  return `(${script.join("; ")})`;
 }
 
 /** Its roles, and what to know before it is removed. */

@@ -6,6 +6,7 @@ import { DAY, type Day, dayOf, endOf, HOUR, later } from "../base/time.ts";
 import { LONG_UNSEEN } from "../fleet/cluster-record.ts";
 import { describeScope, isNarrowed, type Scope, scopeField } from "../fleet/scope.ts";
 import { HISTORY_DAYS } from "../history/archive.ts";
+import { power } from "../kubernetes/rbac.ts";
 import type { ClusterEvidence, EvidenceRow, TokenEvidence } from "../report/evidence-view.ts";
 import { narrowedTo } from "../report/team-view.ts";
 
@@ -36,6 +37,7 @@ export interface EvidenceDocument {
 const NOTES = [
   "Times are in UTC, and both days are included. A token Secret is live for as long as it exists, even while it is invalidated and gets 401.",
   "A Secret that was created again under its name is a new token. One that came and went between two passes was never seen.",
+  `Powers are these dangerous rights: ${power.options.join(", ")}. A token with none of them may have other rights.`,
   "A change by anyone but token-reaper is dated when a pass found it.",
   `A cluster counts as not seen while its passes fail, and where more than ${LONG_UNSEEN / HOUR} hours lie between two passes.`,
   "Kubernetes does not record who set an annotation. Anyone who may edit that Secret or Namespace could have, and only the cluster's audit log or the repository that holds the manifest can say who did.",

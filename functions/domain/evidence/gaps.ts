@@ -8,7 +8,7 @@ import type { Gap } from "../report/evidence-view.ts";
 
 const DETAILS = {
   "before-records":
-    "No pass over the whole cluster is on record. A token that was removed before the first pass is not counted.",
+    "The records do not show whether passes ran. A token that was removed before the first pass is not counted.",
   blind: "It could not be read.",
   "no-pass": "No pass ran.",
   "out-of-fleet": "It was out of the fleet.",
@@ -81,8 +81,13 @@ export function gapsOf(record: ClusterRecord, history: Transition[], now: number
 /** Since when the cluster had gone unseen at this instant, through gaps that follow one another. Null if it had not. */
 export function unseenSince(gaps: readonly Gap[], at: string): string | null {
   let since = at;
-  for (const { kind, from, to } of gaps.toReversed())
-    if (kind !== "before-records" && from !== null && from < since && (to === null || to >= since))
-      since = from;
+  // Where two gaps meet, a pass ran. It saw the cluster, unless the later gap is a blind one.
+  let wasSeenThen = false;
+  for (const { kind, from, to } of gaps.toReversed()) {
+    const reaches = to === null || to > since || (to === since && !wasSeenThen);
+    if (kind === "before-records" || from === null || from >= since || !reaches) continue;
+    since = from;
+    wasSeenThen = kind !== "blind";
+  }
   return since === at ? null : since;
 }

@@ -130,7 +130,7 @@ function justificationLines({ justification }: AtEnd): Content {
     lines("text", [
       `${reason === null ? "No reason" : `“${reason}”`}, ${until ? `until ${until}` : "with no end"}`,
     ]),
-    lines("note", [`Given by: ${giverOf(justification)}. First seen ${seenAt.slice(0, 10)}.`]),
+    lines("note", [`Given by ${giverOf(justification)}. First seen ${seenAt.slice(0, 10)}.`]),
   ];
 }
 
@@ -157,9 +157,7 @@ export function evidenceHtml(document: EvidenceDocument): string {
   const unseen = clusters.filter(({ gaps }) => gaps.length > 0).length;
   const limits = [
     ...warnings,
-    ...(unseen > 0
-      ? [`${count(unseen, "cluster was", "clusters were")} not seen for all of the period.`]
-      : []),
+    ...(unseen > 0 ? [`${count(unseen, "cluster has", "clusters have")} gaps, which are listed below.`] : []),
   ];
   const title = `Token Secrets from ${from} to ${to}`;
   return page(

@@ -11,7 +11,7 @@ export function evidenceText(document: EvidenceDocument): string {
   const { from, to, clusters, warnings } = document;
   const labelOf = labelsAmong(clusters);
   const gaps = clusters.flatMap((cluster) =>
-    cluster.gaps.map((gap) => `${labelOf(cluster)} was not seen ${describeSpan(gap)}. ${gap.detail}`),
+    cluster.gaps.map((gap) => `A gap in ${labelOf(cluster)}, ${describeSpan(gap)}: ${gap.detail}`),
   );
   const lines = [
     `Token Secrets in ${count(clusters.length, "cluster")}, from ${from} to ${to}`,

@@ -1,6 +1,7 @@
 import { figure } from "../../domain/base/wording.ts";
 import { addsUp, type EvidenceDocument, type ListedEvidence } from "../../domain/evidence/document.ts";
 import { type AtEnd, endStatus, type Gap, type Removal } from "../../domain/report/evidence-view.ts";
+import { describePowers } from "../register-text.ts";
 
 export const STATUS_NAMES: Record<AtEnd["status"], string> = {
   unjustified: "unjustified",
@@ -44,10 +45,8 @@ export function describeStatuses({ clusters }: EvidenceDocument): string {
   return `At the end: ${counts.join(", ")}.`;
 }
 
-/** A cluster-admin has every other power too, so those are not named. */
 export function powersText({ powers, unknown }: ListedEvidence): string {
-  if (unknown.includes("powers")) return "unknown";
-  return powers.includes("cluster-admin") ? "cluster-admin" : powers.join(", ") || "none";
+  return unknown.includes("powers") ? "unknown" : describePowers(powers) || "none";
 }
 
 export function lastUseText({ lastUsed, unknown }: ListedEvidence): string {
@@ -58,7 +57,7 @@ export function lastUseText({ lastUsed, unknown }: ListedEvidence): string {
 export function giverOf({ by, from }: NonNullable<AtEnd["justification"]>): string {
   if (from === "command") return `${by}, with token-reaper exempt or the API`;
   if (from === "policy") return "the authors of the policy file";
-  return `not recorded: an annotation on the ${from === "secret" ? "Secret" : "Namespace"}`;
+  return `someone unknown, in an annotation on the ${from === "secret" ? "Secret" : "Namespace"}`;
 }
 
 export function describeNotice({ notice }: Removal): string {

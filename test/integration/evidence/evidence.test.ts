@@ -124,6 +124,9 @@ test("the evidence of a period adds up, matches the server, and stays as it was"
     removed: 1,
     liveAtEnd: 6,
   });
+  expect((await evidence(13, 13)).prod.tokens.find(({ removal }) => removal).removal.unseenSince).toContain(
+    day(11),
+  );
   expect((await evidence(1, 10)).tokens.annotated.atEnd).toMatchObject({ status: "unknown" });
   const early = await evidence(-9, -5);
   expect(early.tokens.annotated).toMatchObject({
@@ -197,6 +200,12 @@ test("a quiet pass adds nothing, and the evidence follows a history into its arc
     policies: [{ to: null }],
     tokens: [{ atEnd: { status: "invalidated" } }],
   });
+
+  // A Secret that was found gone and is there again came from a backup.
+  const { token: kept } = await stored();
+  const gone = { ...kept.history.at(-1), id: "gone", type: "gone" };
+  await tokens.save(cluster.arn, { ...kept, history: [...kept.history, gone] });
+  expect((await evidence(0, 1)).tokens.leaked).toMatchObject({ wasBroughtBack: true, removal: null });
 
   deployment.setDay(402);
   const late = await evidence(1, 402);

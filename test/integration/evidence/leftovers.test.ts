@@ -104,12 +104,13 @@ test("only a bound account that nothing is known to use is a leftover", async ()
     { managedBy: "Helm release runner" },
     { doubt: expect.stringContaining(`in use until ${day(-1)}`) },
   ]);
-  const hasCommand = (one) => removalCommand(one, shellFor(cluster, {})) !== null;
+  const shell = shellFor({ id: cluster.arn, name: "prod" }, {});
+  const hasCommand = (one) => removalCommand(one, shell) !== null;
   expect(leftovers.map(hasCommand)).toEqual([true, false, false]);
 
   const team = await view("?namespace=ci");
   expect(JSON.stringify(team)).not.toContain("payroll");
-  expect(removalCommand(team.leftovers[0], shellFor(cluster, {}))).not.toContain(" delete ");
+  expect(removalCommand(team.leftovers[0], shell)).not.toContain(" delete ");
   expect((await view("?namespace=payroll")).names).toEqual([]);
 
   // A listed account that comes into use is off the list at the next pass. One in use is not checked so soon.

@@ -172,6 +172,7 @@ test("only clusters with all of an entry's tags are in the fleet, and one that l
   expect(await pass()).toEqual({});
   expect(await get("/history")).toMatchObject([
     { type: "policy" },
+    { type: "summary" },
     { type: "departure" },
     { type: "closed", why: "it is no longer in the fleet" },
   ]);
@@ -284,6 +285,7 @@ test("an account that starts to refuse is blind, keeps its records, and is close
     "prod-eu blind",
     "prod-eu blind-ended",
     "prod-eu policy",
+    "prod-eu summary",
   ]);
   expect(await deployment.cron()).toEqual({ messages: 1, failed: [] });
 });
@@ -297,7 +299,13 @@ test("a deleted cluster's records are closed and set to expire, and it is not vi
   expect(await pass()).toEqual({});
   expect(await get("/tokens")).toEqual([]);
   const history = await get("/history");
-  expect(history.map(({ type }) => type).sort()).toEqual(["closed", "gone", "invalidation", "policy"]);
+  expect(history.map(({ type }) => type).sort()).toEqual([
+    "closed",
+    "gone",
+    "invalidation",
+    "policy",
+    "summary",
+  ]);
   expect(history.find(({ type }) => type === "closed").why).toBe("the cluster was deleted");
   expect((await deployment.items()).find(({ sk }) => sk.S.startsWith("token#"))).toHaveProperty("expiresAt");
   expect(await deployment.cron()).toEqual({ messages: 0, failed: [] });

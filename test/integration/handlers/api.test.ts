@@ -334,7 +334,7 @@ test("the history between two dates has transitions, pauses, exemptions and blin
     "resume",
     "unseen",
   ]);
-  expect(await between(-40, -6)).toEqual(["invalidation", "policy"]);
+  expect(await between(-40, -6)).toEqual(["invalidation", "policy", "summary"]);
   expect(await between(-4, -4)).toEqual(["blind"]);
   expect(told().filter((type) => type === "blind")).toHaveLength(1);
   expect((await get("/tokens?state=deleted")).items).toMatchObject([{ name: "old" }]);

@@ -38,3 +38,11 @@ test("and it means what it meant", async () => {
   expect((await get("/clusters")).items).toMatchObject([{ status: "partial", tokensWithoutChannel: 1 }]);
   expect((await get("/clusters?namespace=delivery")).items).toMatchObject([{ status: "complete" }]);
 });
+
+test("its evidence says what this format did not record", async () => {
+  deployment.setDay((Date.parse("2027-01-02") - Date.now()) / 86_400_000);
+  const [cluster, ...tokens] = (await get("/evidence?from=2026-01-01&to=2027-01-02")).items;
+  expect(cluster.policies).toEqual([]);
+  expect(cluster.gaps[0]).toMatchObject({ kind: "before-records", to: null });
+  expect(tokens[0]).toMatchObject({ name: "justified", unknown: ["powers"], atEnd: { status: "unknown" } });
+});
