@@ -28,7 +28,7 @@ const NEED_ALL_TOKENS: Finding[] = ["unused", "revoked", "unjustified"];
 export function addStatus(program: Command): void {
   const command = addCommand(program, "status", {
     summary:
-      "list the invalidated tokens, the most recently tried first; as html or csv, the whole report; as prometheus, its numbers",
+      "list the invalidated tokens, lockouts first; as html or csv, the whole report; as prometheus, its numbers",
     formats: [...ALL_FORMATS, "prometheus"],
     examples: [
       "token-reaper status --api $API",

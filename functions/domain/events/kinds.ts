@@ -51,7 +51,6 @@ const EVENT_KINDS = {
     urgency: "urgent",
     isWarning: true,
     evidence: ["idleSince", "idleDays", "usedOn", "caller"],
-    summary: "an unused token was used",
     badge: "Used again",
   },
   exposure: {
@@ -199,6 +198,7 @@ const EVENT_KINDS = {
     urgency: "routine",
     evidence: ["until", "on", "reason"],
     heading: "Exempted",
+    summary: "exempted",
     namesActor: true,
   },
   "exemption-lifted": {
