@@ -1,10 +1,11 @@
 import { findObjects } from "./find-objects.ts";
 import { parseHcl } from "./hcl.ts";
+import { heredocsOf } from "./heredocs.ts";
 import { KUSTOMIZATION_FILE } from "./kustomization.ts";
 import { embeddedReader, type Reading, readYaml } from "./read-yaml.ts";
 import { ParseError } from "./values.ts";
 
-export type Format = "yaml" | "terraform";
+export type Format = "yaml" | "terraform" | "shell";
 
 const YAML_FILE = /\.(?:ya?ml|json|tpl|tftpl|gotmpl)(?:\.(?:j2|jinja2?|tmpl|template|in))?$/i;
 const TERRAFORM_FILE = /\.(?:tf|tofu|tfvars)$/i;
@@ -23,8 +24,11 @@ export function formatOf(file: string, text: string, isPiped: boolean): Format |
   if (isPiped) return /^resource\s+"/m.test(text) ? "terraform" : "yaml";
   const format = formatByName(file);
   if (format || PROSE_FILE.test(file)) return format;
+  if (/\.(?:ba|z)?sh$/.test(file) || /^#!.*sh\b/.test(text)) return "shell";
+  // This is how Helm begins each manifest, whatever it prints before them.
+  if (/^---\n# Source: /m.test(text)) return "yaml";
   const [first = ""] = FIRST_LINE.exec(text.slice(0, 4096)) ?? [];
-  return /^[\s[{]*"?(?:apiVersion|kind|metadata)"?:/.test(first) ? "yaml" : null;
+  return /^[\s[{]*"?(?:apiVersion|kind|metadata|type|data|stringData|items)"?:/.test(first) ? "yaml" : null;
 }
 
 const RELEVANT_TERRAFORM = /kubernetes_secret|service-account[-.]|\bSecret\b/;
@@ -35,6 +39,7 @@ export function readManifest(original: string, file: string, format: Format): Re
   // Text copied from a web page is often indented with no-break spaces, and joined files keep their byte-order marks.
   const text = original.replaceAll("\u00a0", " ").replaceAll("\ufeff", "");
   if (format === "yaml") return readYaml(text, file);
+  if (format === "shell") return readYaml(heredocsOf(text), file);
   const nothing = { declarations: [], namespaces: [], kustomizations: [], faults: [] };
   if (!RELEVANT_TERRAFORM.test(text)) return nothing;
   try {

@@ -38,7 +38,7 @@ export async function readFiles(
   for (const pipe of pipes) await attempt(pipe, readPipe(createReadStream(pipe), pipe, contents));
   if (named.includes("-")) await attempt("stdin", readPipe(standardInput(), "stdin", contents));
   if (contents.files.read + errors.length === 0)
-    errors.push("no file was read: all are ignored, excluded, binary or links that lead outside");
+    errors.push("no file was read: all are empty, ignored, excluded, binary or links that lead outside");
 
   // A path is other people's text too.
   for (const found of [...contents.declarations, ...contents.values]) found.file = redactTokens(found.file);
@@ -88,6 +88,8 @@ async function readPipe(source: AsyncIterable<Buffer>, file: string, contents: C
 }
 
 async function addText(text: string, file: string, isPiped: boolean, contents: Contents): Promise<void> {
+  // A renderer that failed leaves an empty file, which must not count as one that was checked.
+  if (!/\S/.test(text)) return;
   const format = formatOf(file, text, isPiped);
   // The streaming search costs too much to start for each file, and only sees through colour codes besides.
   if (text.length > PIECE_LIMITS.length || text.includes("\u001b") || searchText(text).length > 0)

@@ -1,7 +1,7 @@
 import { isEqual, partition } from "es-toolkit";
 import { compareText, groupBy } from "../base/collections.ts";
 import { instant } from "../base/time.ts";
-import { KEEP_REASON_ANNOTATION, KEEP_UNTIL_ANNOTATION } from "../kubernetes/token-secret.ts";
+import { ADVICE } from "./advice.ts";
 import {
   asPattern,
   type CommittedValue,
@@ -39,19 +39,6 @@ export interface CheckResult {
   justified: Item[];
   errors: { message: string }[];
 }
-
-const INSTEAD =
-  "In a pod, use a projected serviceAccountToken volume. Outside the cluster, use an IAM role with an EKS access entry, or a short-lived token from kubectl create token. " +
-  `If nothing else will do, annotate the Secret with ${KEEP_UNTIL_ANNOTATION} (a date, as YYYY-MM-DD) and ${KEEP_REASON_ANNOTATION} (why it is needed). ` +
-  "The guard (token-reaper rbac --guard) refuses a new token Secret without them. " +
-  "One that a tool applies can be deleted only here, which is why its notice calls it managed.";
-
-export const ADVICE: Record<Exclude<Kind, "justified">, string> = {
-  unjustified: INSTEAD,
-  open: `Where a template leaves the answer open, check its output, as in helm template CHART | token-reaper check -, and leave the template out with --exclude. ${INSTEAD}`,
-  value:
-    "Removing it from the file leaves it in Git's history. Run token-reaper identify on the file, which says whether it works and how to end it. Give its client a projected token or an IAM role instead.",
-};
 
 /** The declarations as they would be applied. `namespace` is for those that name none. */
 export function asApplied({ declarations, kustomizations }: Contents, namespace?: string): Declaration[] {

@@ -1,6 +1,7 @@
 import { digest } from "../../domain/base/digest.ts";
 import { figure } from "../../domain/base/wording.ts";
-import { ADVICE, type CheckResult, type Item } from "../../domain/check/result.ts";
+import { ADVICE } from "../../domain/check/advice.ts";
+import type { CheckResult, Item } from "../../domain/check/result.ts";
 import { json } from "../text.ts";
 import { sentencesOf, tokenOf } from "./text.ts";
 

@@ -189,7 +189,7 @@ test("the workflow in docs/check.md passes actionlint", withActionlint, async ()
 });
 
 test("the hook in docs/check.md stops a commit for what is staged, not for what is on the disk", async () => {
-  const root = repository({ "a.yaml": secret(), "policy.yml": "mode: report\n" });
+  const root = repository({ "a.yaml": secret(), "policy.yml": "mode: report\n", ".gitignore": "a.yaml" });
   const bin = repository({
     "token-reaper": `#!/bin/sh\nexec "${process.execPath}" "${(await builtCommand()).bin}" "$@"\n`,
   });
@@ -206,12 +206,12 @@ test("the hook in docs/check.md stops a commit for what is staged, not for what 
   writeFileSync(join(root, ".git/hooks/pre-commit"), /```sh\n(#!.*?)```/s.exec(PAGE)?.[1] ?? "", {
     mode: 0o755,
   });
-  git("add", ".");
+  git("add", "--force", ".");
   writeFileSync(join(root, "a.yaml"), secret("deployer", KEPT));
   expect(git("commit", "-m", "a")).toMatchObject({
     status: 1,
     stderr: expect.stringContaining("\na.yaml:1-8"),
   });
-  git("add", ".");
+  git("add", "--force", ".");
   expect(git("commit", "-m", "a").status).toBe(0);
 });

@@ -56,6 +56,10 @@ describe("which files are read", () => {
     ]);
   });
 
+  test("a file that a failed renderer left empty is not taken for a clean one", async () => {
+    expect((await checkFiles({ "out.yaml": "\n" })).errors).toEqual([expect.stringMatching(/all are empty/)]);
+  });
+
   test("binary files and links that lead outside are passed over, and other links are followed once", async () => {
     const inner = repository({
       "app/a.png": `\0${TOKEN}`,

@@ -92,6 +92,14 @@ describe("a Helm template", () => {
   ]);
 });
 
+describe("a shell script", () => {
+  // biome-ignore format: one case to a line
+  shapes("setup.sh", [
+    ["with heredocs", `echo "type: ${TYPE}"\ncat <<EOF | kubectl apply -f -\n${secret("$NAME")}EOF\nkubectl apply -f - <<-'END'\n${secret("b", KEPT).replace(/^/gm, "\t")}END\n`, "3-10 ci/* unjustified", "13-22 ci/b justified"],
+    ["that only mentions one", `# cat <<EOF\nkubectl get secrets --field-selector type=${TYPE}\ncat <<EOF\nFinds [Secrets of type: ${TYPE}\nEOF\n`],
+  ]);
+});
+
 describe("Kustomize", () => {
   const generator = `namespace: ci\nsecretGenerator:\n- name: plain\n  literals: [a=b]\n- name: a\n  type: ${TYPE}\n`;
   const annotations = JSON.stringify(KEPT);
@@ -166,9 +174,9 @@ test("prose and source code declare nothing, and a manifest is known without its
     "docs/how.txt": `Apply this:\n\n${secret()}`,
     "templates/NOTES.txt": secret(),
     "main.go": `const SecretType = "${TYPE}"`,
-    rendered: `---\n# Source: chart/templates/a.yaml\n${secret()}`,
+    rendered: `NAME: app\n---\n# Source: chart/templates/a.yaml\n${secret()}`,
   });
-  expect({ brief, errors }).toEqual({ brief: ["rendered:3-10 ci/deployer unjustified"], errors: [] });
+  expect({ brief, errors }).toEqual({ brief: ["rendered:4-11 ci/deployer unjustified"], errors: [] });
 });
 
 test.each([
