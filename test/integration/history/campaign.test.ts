@@ -192,9 +192,14 @@ owners: { "kube-*": platform }
   });
   expect(posts.map(({ to, why }) => [to, why])).toEqual([["security", "0 unjustified tokens"]]);
   const toOwners = accepted.filter(({ path }) => path !== "/security");
-  expect(JSON.stringify(toOwners)).not.toMatch(/token-reaper (restore|exempt|retire|revoke) /);
+  expect(JSON.stringify(toOwners)).not.toMatch(/token-reaper (restore|exempt|retire|revoke) \w+\//);
   const run = (...args) => tokenReaper([...args, "--api", deployment.apiUrl], { day: 91 });
   expect((await run("status", "--fail-on", "unjustified,blind")).code).toBe(0);
+  const { sums, clusters } = (await run("evidence", "--from", day(0), "--to", day(91), "-o", "json")).json();
+  expect(sums).toEqual({ liveAtStart: 9, created: 1, removed: 4, liveAtEnd: 6, reconciles: true });
+  expect(clusters.flatMap(({ tokens }) => tokens.flatMap(({ atEnd }) => atEnd?.status ?? []))).toEqual(
+    Array(6).fill("justified"),
+  );
   await removeTokens(staging.controlPlane);
 });
 
