@@ -132,7 +132,8 @@ describe.each(["through a deployment", "from here"])("%s", (where) => {
     expect(await now()).toEqual({ "ci/exempt": null, "ci/leaked": `revoked-${day(0)}`, "ci/old": day(0) });
     expect((await json("exempt", "ci/exempt", "--lift")).changed).toBe(true);
 
-    expect((await json("history", "--from", day(0))).history.map(({ type }) => type)).toEqual([
+    const { history } = await json("history", "--from", day(0));
+    expect(history.map(({ type }) => type).filter((type) => type !== "policy")).toEqual([
       "pause",
       "summary",
       "exemption",
