@@ -128,13 +128,17 @@ describe.each(["through a deployment", "from here"])("%s", (where) => {
       "Only re-creating the ServiceAccount ci/leaked ends it for good",
     );
     await run("resume");
-    await run("scan", "--apply");
+    // The flag narrows neither the pass nor the list of what it did.
+    const narrowed = await run("scan", "--apply", "--min-severity", "critical");
+    expect(narrowed.stdout).toMatch(/ci\/old +low +invalidated.*Not listed: 2 tokens below critical/s);
+    expect((await run("status", "--min-severity", "high", "-o", "csv")).code).toBe(2);
     expect(await now()).toEqual({ "ci/exempt": null, "ci/leaked": `revoked-${day(0)}`, "ci/old": day(0) });
     expect((await json("exempt", "ci/exempt", "--lift")).changed).toBe(true);
 
     const { history } = await json("history", "--from", day(0));
     expect(history.map(({ type }) => type).filter((type) => type !== "policy")).toEqual([
       "pause",
+      "policy",
       "summary",
       "exemption",
       "revocation",

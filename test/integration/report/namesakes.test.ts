@@ -35,3 +35,12 @@ test("a deployment tells two clusters of one name apart, and its page's commands
     expect(page).toContain(`token-reaper restore ci/bot --api ${deployment.apiUrl} --cluster ${arn}`);
   }
 });
+
+test("the list of tokens can be narrowed to one severity", async () => {
+  await deployWith("");
+  await seed.token(unusedToken("ci/plain"));
+  await passOn(0);
+  const listed = async (severity: string) =>
+    (await deployment.request("GET", `/tokens?severity=${severity}`)).body.items.map(({ name }) => name);
+  expect([await listed("low"), await listed("critical")]).toEqual([["plain"], []]);
+});
