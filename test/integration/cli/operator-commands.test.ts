@@ -138,7 +138,6 @@ describe.each(["through a deployment", "from here"])("%s", (where) => {
     const { history } = await json("history", "--from", day(0));
     expect(history.map(({ type }) => type).filter((type) => type !== "policy")).toEqual([
       "pause",
-      "policy",
       "summary",
       "exemption",
       "revocation",
