@@ -1,6 +1,6 @@
 import { isEqual } from "es-toolkit";
 import { type Invocations, SCAN } from "../invocations.ts";
-import { DAY, dayIn, dayNumber, MINUTE } from "../world/calendar.ts";
+import { DAY, dateLabel, dayIn, dayNumber, MINUTE } from "../world/calendar.ts";
 import type { Secret } from "../world/cluster.ts";
 import { EVENT_BUS } from "../world/notifiers.ts";
 import type { World } from "../world/world.ts";
@@ -71,8 +71,9 @@ export async function quietPass(world: World, jobs: Invocations, since: number):
   tally.add("quiet pass");
   for (const [uid, record] of oracle.records) {
     const known = before.get(uid);
-    // The last pass may have deleted a Secret that a finalizer still holds.
-    if (record === known || known?.held?.reason === "write-refused" || known?.deleted) continue;
+    // This is the first read of a Secret that the last pass revoked, or deleted while a finalizer held it.
+    const wasChanged = known?.deleted || known?.secret.invalidSince === `revoked-${dateLabel(since)}`;
+    if (record === known || known?.held?.reason === "write-refused" || wasChanged) continue;
     const fields = Object.keys(record).filter((key) => !isEqual(record[key], known?.[key]));
     oracle.require(false, `a quiet pass wrote the record of ${uid}, and changed ${fields.join(", ")}`);
   }
