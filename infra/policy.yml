@@ -1,4 +1,4 @@
-# The policy that `npm run deploy` ships. docs/policy.md has every key and its default.
+# The policy that `npm run deploy` ships. docs/reference/policy.md has every key and its default.
 mode: report
 
 # Empty: the account and region that the stack is in.

@@ -4,7 +4,7 @@ import { Stage } from "./stage.ts";
 import { Installation } from "./world/installation.ts";
 import { World } from "./world/world.ts";
 
-// These pin what docs/state-format.md says one state cannot know of another.
+// These pin what docs/contributing/state-format.md says one state cannot know of another.
 
 let stage: Stage;
 let other: Invocations;

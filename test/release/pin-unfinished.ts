@@ -1,5 +1,5 @@
 // Adds passes that a release left unfinished to its pinned folder: npx tsx test/release/pin-unfinished.ts NAME CHECKOUT.
-// See docs/compatibility.md.
+// See docs/reference/compatibility.md.
 import { existsSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { Document, visit } from "yaml";

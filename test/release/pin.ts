@@ -1,4 +1,4 @@
-// Pins a release: npx tsx test/release/pin.ts NAME CHECKOUT. See docs/compatibility.md.
+// Pins a release: npx tsx test/release/pin.ts NAME CHECKOUT. See docs/reference/compatibility.md.
 import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { stringify } from "yaml";

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Command } from "commander";
 import { describe, expect, test } from "vitest";
@@ -7,7 +7,9 @@ import { policyFileSchema } from "../../functions/domain/policy/file-schema.ts";
 import { parsePolicy } from "../../functions/domain/policy/parse.ts";
 import manifest from "../../package.json" with { type: "json" };
 
-const DOCS = readdirSync("docs").map((name) => `docs/${name}`);
+const DOCS = readdirSync("docs", { recursive: true })
+  .map((name) => `docs/${name}`)
+  .filter((path) => statSync(path).isFile());
 const PAGES = ["README.md", "CHANGELOG.md", ...DOCS.filter((path) => path.endsWith(".md"))];
 const FENCE = /^ *```(\w*)\n([\s\S]*?)^ *```$/gm;
 /** Flags of kubectl and npm that the prose names by themselves. */
@@ -90,7 +92,7 @@ test("the README links to everything in docs/", () => {
 });
 
 test("the manual shows every command", () => {
-  const shown = commandsIn("docs/commands.md").map(([name]) => name);
+  const shown = commandsIn("docs/reference/commands.md").map(([name]) => name);
   expect(new Set(shown)).toEqual(new Set(FLAGS.keys()));
 });
 

@@ -35,7 +35,7 @@ function historyExpiry({ history }: Journal, endedAt: string | null): number | n
   return history.some(({ pending }) => pending) ? null : daysAfter(HISTORY_DAYS, endedAt);
 }
 
-/** The layout of the table, which docs/state-format.md describes. */
+/** The layout of the table, which docs/contributing/state-format.md describes. */
 export function openState(table: ItemTable): State {
   const only = (): string => SINGLETON_KEY;
   const archives = records(table, { name: "archive", schema: archiveSchema, keyOf: ({ key }) => key });

@@ -1,6 +1,6 @@
 const POLICY = `# yaml-language-server: $schema=node_modules/token-reaper/dist/policy.schema.json
 
-# The policy that \`npm run deploy\` ships. node_modules/token-reaper/docs/policy.md has every key.
+# The policy that \`npm run deploy\` ships. node_modules/token-reaper/docs/reference/policy.md has every key.
 
 # report changes no token. Move clusters to enforce one at a time, under overrides.
 mode: report

@@ -12,7 +12,7 @@ export type WorstPower = z.infer<typeof worstPower>;
 
 const HIGH = { token: "high", warning: "high", other: "medium" } as const;
 
-/** The table in docs/notifications.md. A warning is an event that gives someone access, or shows that someone has it. */
+/** The table in docs/reference/notifications.md. A warning is an event that gives someone access, or shows that someone has it. */
 const SEVERITIES: Record<WorstPower, Record<"token" | "warning" | "other", Severity>> = {
   "cluster-admin": { token: "critical", warning: "critical", other: "high" },
   escalates: HIGH,

@@ -10,7 +10,7 @@ import type { StampFacts } from "../../domain/tokens/rules/stamps.ts";
 import type { Inspector } from "../../ports/inspector.ts";
 import { StampProver } from "../tokens/stamps.ts";
 
-const FIX = "Until that is done, no such token is retired. See docs/stamps.md.";
+const FIX = "Until that is done, no such token is retired. See docs/reference/stamps.md.";
 
 /** Seeks a pass's two proofs for every token Secret, in use or not. */
 export async function checkStamps(api: Inspector, policy: Policy, now: number): Promise<Verdict[]> {

@@ -31,7 +31,7 @@ function audienceOf({ token, workload, owner }: Notification): Audience {
   return { namespace: (token ?? workload)?.namespace ?? null, owner };
 }
 
-/** Watches which destination gets which notification of one cluster, by the rules of docs/notifications.md. */
+/** Watches which destination gets which notification of one cluster, by the rules of docs/reference/notifications.md. */
 export class Deliveries {
   readonly #world: World;
   readonly #journals = new Map<string, Journal>();

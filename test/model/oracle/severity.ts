@@ -35,7 +35,7 @@ const FIXED: Record<string, string> = {
   "stale-resolved": "low",
 };
 
-/** The table in docs/notifications.md. A power that is not known counts as a grave one. */
+/** The table in docs/reference/notifications.md. A power that is not known counts as a grave one. */
 export function severityOf({ type, evidence: { power } }: Rated): string {
   const isWarning = WARNINGS.includes(type);
   if (FIXED[type]) return FIXED[type];

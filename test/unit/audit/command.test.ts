@@ -130,6 +130,6 @@ test.each([
 test("--help and the manual export the input with the functions' own filter", async () => {
   const { stdout } = await tokenReaper(["audit", "--help"]);
   expect(stdout).toContain("aws logs filter-log-events --log-group-name /aws/eks/CLUSTER/cluster");
-  for (const text of [stdout, readFileSync("docs/audit-files.md", "utf8")])
+  for (const text of [stdout, readFileSync("docs/reference/audit-files.md", "utf8")])
     expect(text).toContain(`--filter-pattern '${AUDIT_FILTER_PATTERN}'`);
 });

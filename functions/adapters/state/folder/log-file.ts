@@ -1,4 +1,4 @@
-// The file that holds a folder's items: a header, then one line for each change. See docs/state-folder.md.
+// The file that holds a folder's items: a header, then one line for each change. See docs/reference/state-folder.md.
 import { createHash, randomUUID } from "node:crypto";
 import { fdatasyncSync, fstatSync, ftruncateSync } from "node:fs";
 import { StateError } from "../../../domain/base/errors.ts";
