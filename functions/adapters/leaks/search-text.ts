@@ -18,7 +18,8 @@ const PAYLOAD = /(?<=\.)eyJ[\w-]*(?=\.)/g;
 /** The base64 of a token's claims is longer than this, in either alphabet. */
 const BASE64 = /(?<![\w+/-])[\w+/-]{128}[\w+/-]*/g;
 /** The narrowest wrapped line that is searched. */
-const LONG_RUN = /(?<![\w+/.-])[\w+/.-]{40}[\w+/.-]*/g;
+const SHORTEST_RUN = 40;
+const IN_RUN = Array.from({ length: 128 }, (_, code) => /[\w+/.-]/.test(String.fromCharCode(code)));
 /** The base64 of gzip's header, with no flags or with a file name. */
 const GZIP = /H4sI[AC][A-P]/g;
 
@@ -46,9 +47,17 @@ export function searchText(text: string): Hit[] {
   ].sort(byOffset);
 }
 
-/** Most text has nothing that could be a token or one line of it, and this tells so in one pass. */
+/** Most text has nothing that could be a token or one line of it. To tell so, most of its characters need no look. */
 function hasEncodedRun(text: string): boolean {
-  for (const [run] of text.matchAll(LONG_RUN)) if (/[A-Z]/.test(run)) return true;
+  const isInRun = (at: number): boolean =>
+    at >= 0 && at < text.length && IN_RUN[text.charCodeAt(at)] === true;
+  for (let at = SHORTEST_RUN - 1; at < text.length; at += SHORTEST_RUN) {
+    let start = at;
+    if (!isInRun(at)) continue;
+    while (isInRun(start - 1)) start--;
+    while (isInRun(at)) at++;
+    if (at - start >= SHORTEST_RUN && /[A-Z]/.test(text.slice(start, at))) return true;
+  }
   return false;
 }
 
