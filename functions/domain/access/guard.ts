@@ -1,3 +1,4 @@
+import { whatToUseInstead } from "../check/advice.ts";
 import { CHANGES_KEEP_UNTIL } from "../kubernetes/admission.ts";
 import {
   KEEP_REASON_ANNOTATION,
@@ -77,9 +78,7 @@ function validations({ keepDays, tokenHours }: Guard): object[] {
       expression: `!(${IS_NEW_SECRET}) || (variables.hasEnd && (${HAS_NOT_ENDED}) && ${HAS_REASON})`,
       message: [
         "A token Secret never expires.",
-        "In a pod, use a projected serviceAccountToken volume.",
-        "Outside the cluster, use an IAM role with an EKS access entry, or a short-lived token from kubectl create token.",
-        `If nothing else will do, annotate the Secret with ${KEEP_UNTIL_ANNOTATION} (${date}) and ${KEEP_REASON_ANNOTATION} (why it is needed).`,
+        whatToUseInstead(date),
         "token-reaper check finds such Secrets in a repository, before they reach a cluster.",
       ].join(" "),
     },
