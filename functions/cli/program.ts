@@ -24,7 +24,7 @@ import { complain, EXIT, print } from "./terminal.ts";
 
 const EXIT_CODES = `
 Exit codes: 0 complete, 1 something could not be read or done, 2 bad usage or policy,
-3 findings that --fail-on names. Start with: token-reaper scan`;
+3 findings of check or --fail-on. Start with: token-reaper scan`;
 
 export function addCommands(program: Command): void {
   for (const add of [
