@@ -1,11 +1,13 @@
 import { attempt, memoize } from "es-toolkit";
+import { RE2JS } from "re2js";
 import * as z from "zod";
 import { messageOf } from "../base/errors.ts";
 
 const MAX_LENGTH = 200;
 const EXAMPLE = "'SEC-\\d+'";
 
-const compiled = memoize((pattern: string): RegExp => new RegExp(pattern));
+/** Owners write the reasons. RE2 takes linear time on any of them, where a careless pattern can hang JavaScript's own engine. */
+const compiled = memoize((pattern: string): RE2JS => RE2JS.compile(pattern));
 
 /** Whether the pattern matches anywhere in the reason. */
 export function matchesReason(pattern: string, reason: string): boolean {

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { clusterAt } from "../../../functions/domain/fleet/arn.ts";
 import { policyFor } from "../../../functions/domain/policy/overrides.ts";
 import { parsePolicy } from "../../../functions/domain/policy/parse.ts";
+import { matchesReason } from "../../../functions/domain/policy/reason-pattern.ts";
 
 const prod = clusterAt({ partition: "aws", account: "111122223333", region: "eu-west-1", name: "prod" });
 const read = (text: string, cluster = prod) => policyFor(parsePolicy(text, "p.yml"), cluster);
@@ -19,6 +20,11 @@ test.each([
   ["overrides: [{ match: { namespace: a }, justify: { reviewFrom: low } }]", "can set only"],
 ])("%s is refused", (text, message) => {
   expect(() => read(text)).toThrow(message);
+});
+
+test("a pattern that would backtrack for ever gives its answer", () => {
+  expect(matchesReason("^(\\w+\\s?)+-\\d+$", `${"a".repeat(499)}!`)).toBe(false);
+  expect(matchesReason("(?i)sec-\\d+", "see SEC-12")).toBe(true);
 });
 
 test("an override changes one key of justify, and one that matches only some names can only ask for more", () => {
