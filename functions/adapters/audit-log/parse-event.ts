@@ -62,9 +62,10 @@ function statusCode(status: unknown): unknown {
 }
 
 function parseRefusal(event: JsonObject, at: number | null): Refusal | null {
-  if (at === null) return null;
-  const until = Math.max(at, parseTime(event.stageTimestamp) ?? at);
-  return { type: "refusal", at, until, caller: parseCaller(event) };
+  // Taking an invalid end for the start would hide the patch that this refusal spans.
+  const end = (event.stageTimestamp ?? null) === null ? at : parseTime(event.stageTimestamp);
+  if (at === null || end === null) return null;
+  return { type: "refusal", at, until: Math.max(at, end), caller: parseCaller(event) };
 }
 
 function parseLastUsedPatch(

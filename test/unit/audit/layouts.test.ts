@@ -3,6 +3,7 @@ import { parseMessage } from "../../../functions/adapters/audit-log/parse-event.
 import { AuditSummary } from "../../../functions/domain/report/audit-report.ts";
 import { eventWithBody, fixture, linesOf, staleEvent, staleText } from "../../fixtures/audit/events.ts";
 import { read, readWithBlindSpots } from "../../fixtures/audit/read.ts";
+import { aks, flat, pairs, table } from "../../fixtures/audit/tables.ts";
 
 const json = JSON.stringify;
 const ANNOTATION = "authentication.k8s.io/stale-token";
@@ -19,29 +20,6 @@ const EVENTS = [
   { ...eventWithBody(BODY), userAgent: json({ annotations: FORGED.annotations }) },
   ...[...linesOf("lockout.jsonl"), ...linesOf("secret-uses.jsonl")].map((line) => JSON.parse(line)),
 ];
-
-function flat(value, prefix = "") {
-  if (typeof value !== "object") return { [prefix.slice(0, -1)]: value };
-  return Object.assign({}, ...Object.entries(value).map(([key, inner]) => flat(inner, `${prefix}${key}.`)));
-}
-const quoted = (cell = "") => `"${String(cell).replaceAll('"', '""')}"`;
-function table(rows, separator = ",", cell = quoted) {
-  const columns = [...new Set<string>(rows.flatMap(Object.keys))];
-  const lines = [columns, ...rows.map((row) => columns.map((name) => cell(row[name])))];
-  return lines.map((cells) => cells.join(separator)).join("\n");
-}
-const pairs = (rows) =>
-  json({ results: rows.map((row) => Object.entries(row).map(([field, value]) => ({ field, value }))) });
-const aks = ({ requestReceivedTimestamp, stageTimestamp, ...rest }) => ({
-  RequestReceivedTime: requestReceivedTimestamp,
-  StageReceivedTime: stageTimestamp,
-  ...Object.fromEntries(
-    Object.entries(rest).map(([key, value]) => [
-      key[0].toUpperCase() + key.slice(1),
-      typeof value === "string" ? value : json(value),
-    ]),
-  ),
-});
 
 it.each(
   Object.entries<{ stale: Record<string, string>[] }>(

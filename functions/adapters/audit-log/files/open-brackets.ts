@@ -1,11 +1,12 @@
 import { holdsAnnotations, isUntrusted, marksRecord } from "../layouts/field-names.ts";
 import { MAX_NESTING, MAX_RECORD_LENGTH, NESTED_TOO_DEEP, RECORD_TOO_LONG } from "../limits.ts";
-import { type Clues, lostFindings, noteKey } from "./lost-findings.ts";
+import { type Clues, lostAround, lostFindings, noteKey } from "./lost-findings.ts";
 import { DAMAGED, type RecordTally } from "./record-tally.ts";
 import { closeAnnotations } from "./text-markers.ts";
 import type { TextWindow } from "./text-window.ts";
 
 const RECORD_OPENING = /^\{\s{0,200}"kind" ?:\s{0,8}"Event"/;
+const RECORD_PAIR = /"(?:auditID|stageTimestamp)"/;
 
 interface Bracket extends Clues {
   start: number;
@@ -96,14 +97,23 @@ export class OpenBrackets {
     this.#tally.damagedUnlessCounted(DAMAGED);
     this.open(true);
     this.key("requestObject");
-    if (this.#top) this.#top.isReported = true;
+    // Its caller is unknown, so it may be a pod.
+    if (this.#top) Object.assign(this.#top, { isRecord: true, isReported: true, isFromPod: true });
+  }
+
+  /** Counts a field of a record whose beginning is missing. */
+  strayField(): void {
+    this.#tally.damagedUnlessCounted(DAMAGED);
+    this.#tally.lost(lostAround(this.#window.around()));
   }
 
   key(key: string): void {
     const top = this.#top;
     if (top?.owner === null) {
       // Logs Insights gives a row as an array of { field, value }. Only the whole row tells what a value is.
-      const row = key === "value" && top.key === "field" ? this.#stack.at(-2) : undefined;
+      const isPair = key === "value" && top.key === "field";
+      const row = isPair ? this.#stack.at(-2) : undefined;
+      if (isPair && !row && RECORD_PAIR.test(this.#window.since(top.start))) this.strayField();
       if (row?.isObject === false) row.isRecord = true;
       top.key = key;
       top.keyIsUntrusted = row?.isObject === false || isUntrusted(key);

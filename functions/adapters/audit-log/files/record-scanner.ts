@@ -10,9 +10,10 @@ import {
   startsNewRecord,
   type Token,
 } from "./json-grammar.ts";
+import { ANY_FINDING } from "./lost-findings.ts";
 import { OpenBrackets } from "./open-brackets.ts";
 import { type Quoting, skipQuoted, unquote } from "./quoted-text.ts";
-import { DAMAGED, type RecordTally } from "./record-tally.ts";
+import type { RecordTally } from "./record-tally.ts";
 import { annotationsAt, findMarker } from "./text-markers.ts";
 import { TextWindow } from "./text-window.ts";
 
@@ -100,7 +101,13 @@ export class RecordScanner {
         window.index = end - 1;
         return;
       case "strayField":
-        this.#tally.damagedUnlessCounted(DAMAGED);
+        this.#brackets.strayField();
+        break;
+      case "header":
+        this.#tally.lost(
+          ANY_FINDING,
+          "a table in it follows other text, and was not read; pass it by itself",
+        );
         break;
       case "gzip":
         this.#tally.skipped("gzip data follows plain text; pass each file by itself");

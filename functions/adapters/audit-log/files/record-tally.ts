@@ -8,7 +8,7 @@ import { restoreEvent } from "../layouts/restore-event.ts";
 import { isSubjectResult, parseSubjectRow } from "../layouts/subject-result.ts";
 import { parseEvent } from "../parse-event.ts";
 import { namesStaleToken, STALE_TOKEN } from "../token-use.ts";
-import { ANY_FINDING, lostFindings } from "./lost-findings.ts";
+import { ANY_FINDING, lostFindings, lostInCells } from "./lost-findings.ts";
 import { findMarker } from "./text-markers.ts";
 
 export const DAMAGED = "a record is cut off or is not valid JSON";
@@ -18,7 +18,7 @@ const BODY_FIELDS =
   "it mixes in fields of request bodies; export it as CSV or JSON, or copy the annotation alone";
 const NO_FIELDS: Record<AuditFinding, string> = {
   stale: `no record has the field annotations.${STALE_TOKEN}`,
-  lockout: "it lacks the status codes and end times that would show one",
+  lockout: "no record has all of both times, the status code, verb, user and objectRef",
 };
 const YAML = "it is YAML; export it as JSON (--output json)";
 const NOTHING = "no audit record found; expected Kubernetes audit events (@message in Logs Insights)";
@@ -180,9 +180,10 @@ export class RecordTally {
     }
     this.#count(time !== undefined && parseTime(time) === null ? BAD_TIME : INVALID);
     const hasStaleAnnotation = !isObject(annotations) || namesStaleToken(annotations);
-    this.lost(
-      lostFindings({ hasStaleAnnotation, hasAllAnnotations: true }, isRow ? JSON.stringify(event) : ""),
-    );
+    const text = isRow ? JSON.stringify(event) : "";
+    this.lost(lostFindings({ hasStaleAnnotation, hasAllAnnotations: true }, text));
+    // The row's cells may have slipped into other columns.
+    if (isRow) this.lost(lostInCells(Object.values(record)));
   }
 
   #takeSubject(row: JsonObject, isRow: boolean): void {

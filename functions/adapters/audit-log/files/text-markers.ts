@@ -16,7 +16,10 @@ const MARKERS = {
   /** Base64 of the first bytes of gzip. */
   payload: /H4sI[\w+/]{16}/,
   /** A field of a record that did not parse as one. */
-  strayField: /(?:auditID|stageTimestamp)(?:\\{0,16}["'”]{1,4}|&quot;) ?:/,
+  strayField: /(?:auditID|stageTimestamp)(?:(?:\\{0,16}(?:["'”]|u0022)){1,16}|&quot;) ?:/,
+  /** Columns of a table that can show a finding. Only one at the start of a file is read. */
+  header:
+    /[rR]equestReceivedTime(?:stamp)?["`\\ ]{0,16}(?:[,;|\t]|\\t)|(?:subject|@timestamp)(?:["`\\ ,;|\t]|\\t){1,32}(?:elapsedtime|subject)["`\\ ]{0,16}(?:[,;|\t\r\n]|\\[trn])/,
   // biome-ignore lint/suspicious/noControlCharactersInRegex: the first bytes of gzip, read as UTF-8
   gzip: /\x1f\ufffd\x08/,
   /** The name of a body's field. Outside a table or JSON, nothing shows where its value ends. */

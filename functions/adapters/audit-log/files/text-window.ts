@@ -1,6 +1,6 @@
 /** A pattern can match this many characters, so the window's last ones are not read until more text arrives. */
 const LOOKAHEAD = 2048;
-const LOOKBEHIND = 64;
+const LOOKBEHIND = 2048;
 
 /** The part of a text that is still needed. An offset counts from the start of the whole text. */
 export class TextWindow {
@@ -27,6 +27,11 @@ export class TextWindow {
   /** The text from an offset up to the next character to read. */
   since(offset: number): string {
     return this.text.slice(offset - this.#base, this.index);
+  }
+
+  /** The text on both sides of the next character. It is the same wherever the input's chunks end. */
+  around(): string {
+    return this.text.slice(Math.max(0, this.index - LOOKBEHIND), this.index + LOOKAHEAD);
   }
 
   dropBefore(offset: number): void {

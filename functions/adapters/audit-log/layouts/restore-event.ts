@@ -16,6 +16,7 @@ export interface Restored {
 
 const NO_ZONE = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?$/;
 const EPOCH_MILLISECONDS = /^\d{13}$/;
+const OBJECT_FIELDS = ["objectref.resource", "objectref.namespace", "objectref.name"];
 const REWRITTEN_KEY = /^authentication(?:$|_)/;
 
 /** Turns a record in any layout back into a Kubernetes audit event. Returns null if it is no audit record. */
@@ -32,6 +33,9 @@ export function restoreEvent(record: JsonObject): Restored | null {
   const username = first(...layout.username);
   const userAgent = first(...layout.userAgent);
   const annotations = annotationsOf(fields, layout.annotations);
+  const brokenCell = [first("user"), first("objectref"), first("responsestatus")].find(
+    (cell) => isText(cell) && cell.startsWith("{"),
+  );
   const event = {
     requestReceivedTimestamp: withZone(time, layout.isUtc),
     stageTimestamp: withZone(first(...layout.endTime), layout.isUtc),
@@ -50,14 +54,18 @@ export function restoreEvent(record: JsonObject): Restored | null {
       name: first("objectref.name"),
     },
     responseStatus: { code: first(...layout.code) },
-    // A cell of annotations that is not JSON is passed on as it is, which makes the event unreadable.
-    annotations: [first(layout.annotations), first("unmapped")].find(isText) ?? annotations,
+    // A cell that should be JSON and is not is passed on as the annotations, which makes the event unreadable.
+    annotations: [first(layout.annotations), first("unmapped"), brokenCell].find(isText) ?? annotations,
   };
 
   const canShow: AuditFinding[] = [];
   const staleColumns = [`${layout.annotations}.${STALE_TOKEN}`, STALE_TOKEN, "elapsedtime"];
   if (has(layout.annotations, "unmapped", ...staleColumns)) canShow.push("stale");
-  if (has(...layout.endTime) && has(...layout.code)) canShow.push("lockout");
+  const hasBothTimes = has(...layout.time.slice(0, 1)) && has(...layout.endTime);
+  // The API server leaves out the user's name and the object where a request has none. An export may drop them all.
+  const hasObject = has("objectref") || OBJECT_FIELDS.every((name) => has(name));
+  const namesPatch = isAuditEvent(record) || (has("user", ...layout.username) && hasObject);
+  if (hasBothTimes && has(...layout.code) && has(...layout.verb) && namesPatch) canShow.push("lockout");
   const namesCaller = (username ?? userAgent ?? event.responseStatus.code) !== undefined;
   if (canShow.length === 0 && !namesCaller && Object.keys(annotations).length === 0) return null;
   return { event, isBare: !namesCaller && time === undefined && !has("elapsedtime"), canShow };

@@ -12,6 +12,7 @@ const COLUMN_NAME = /^(?!.*system:serviceaccount:)(?:[^{}]|\{\})*$/;
 const TIME_OR_UID = /^\d{4}-\d\d-|^[0-9a-f]{8}-/;
 /** An empty row, or the line under a Markdown header. */
 const RULE = /^[-+=:\s]*$/;
+const ROW_DATA = /system:|^\d{4}-\d\d/;
 const BROKEN_ROW = "a row is cut off, or does not have the header's columns";
 const BROKEN_QUOTES = "a quoted cell does not end properly, so the rows after it were not read";
 
@@ -113,7 +114,8 @@ export class TableReader {
     if (names.find(Boolean) === columns.find(Boolean) && isHeader(names)) this.#columns = names;
     else if (cells.length >= columns.length && cells.slice(columns.length).every((cell) => cell === "")) {
       this.#tally.row(Object.fromEntries(columns.map((name, index) => [name, cells[index]])));
-    } else if (cells.some((cell) => /system:|\{"|^\d{4}-\d\d/.test(cell))) this.#tally.skipped(BROKEN_ROW);
+    } else if (cells.some((cell) => ROW_DATA.test(cell) || findMarker(cell, 0)))
+      this.#tally.skipped(BROKEN_ROW);
   }
 
   #countLines(text: string): void {
