@@ -1,6 +1,6 @@
-import { inflateRawSync } from "node:zlib";
 import { type Claims, parseClaims } from "../../domain/migration/claims.ts";
 import type { Encoding } from "../../domain/migration/found-tokens.ts";
+import { inflateGzip } from "../files/inflate.ts";
 import { packedDataIn } from "../files/packed-formats.ts";
 import { hexDumps, prefixedLines } from "./rejoined-lines.ts";
 
@@ -13,6 +13,7 @@ export type Hit = { offset: number; encodings: Encoding[] } & ({ claims: Claims 
 
 /** What can interrupt a token or its base64: a line break, plain or escaped, with its indent, and UTF-16's zeros. */
 const BREAK = /(?:\\?[\r\n]|(?:\\\0?){1,8}[rn])[ \t\0]*|\0+/g;
+const ZEROS = /\0+/g;
 /** The middle part of a JWT. Its JSON begins with `{"`. */
 const PAYLOAD = /(?<=\.)eyJ[\w-]*(?=\.)/g;
 /** The base64 of a token's claims is longer than this, in either alphabet. */
@@ -25,13 +26,20 @@ const GZIP = /H4sI[AC][A-P]/g;
 
 /** Finds the tokens in a text, however many times they were encoded, in the order of the text. */
 export function searchText(text: string): Hit[] {
+  return searchEveryWay(text, [], { bytes: MAX_INFLATED_MIB * 2 ** 20 });
+}
+
+/** Searches the text as it is, without its lines' prefixes, and as a hex dump. Decoded text can be any of these too. */
+function searchEveryWay(text: string, encodings: Encoding[], allowance: Allowance): Hit[] {
+  if (text.includes("\0"))
+    return withBreaksCounted(searchEveryWay(text.replace(ZEROS, ""), encodings, allowance), text, ZEROS);
   const dumps = hexDumps(text);
   if (dumps.text === "" && !hasEncodedRun(text.replace(BREAK, ""))) return [];
-  const allowance = { bytes: MAX_INFLATED_MIB * 2 ** 20 };
   const lines = prefixedLines(text);
-  const inDumps = [...search(dumps.text, ["hex"], allowance), ...packedDoubts(dumps.text, ["hex"])];
-  const plain = search(text, [], allowance);
-  const inLines = search(lines.text, [], allowance).map((hit) => ({
+  const inHex: Encoding[] = [...encodings, "hex"];
+  const inDumps = [...search(dumps.text, inHex, allowance), ...packedDoubts(dumps.text, inHex)];
+  const plain = search(text, encodings, allowance);
+  const inLines = search(lines.text, encodings, allowance).map((hit) => ({
     ...hit,
     offset: lines.originOf(hit.offset),
   }));
@@ -103,33 +111,34 @@ function search(text: string, encodings: Encoding[], allowance: Allowance): Hit[
 
 function* searchBase64(run: string, encodings: Encoding[], allowance: Allowance): Generator<Hit> {
   // The run may begin with letters that are no part of the base64, so each of the four alignments is tried.
-  for (let shift = 0; shift < 4; shift++) {
-    const decoded = Buffer.from(run.slice(shift), "base64").toString("latin1");
+  const alignments = [0, 1, 2, 3].map((shift) => Buffer.from(run.slice(shift), "base64"));
+  for (const [shift, bytes] of alignments.entries()) {
+    const decoded = bytes.toString("latin1");
     const isInflated = (at: number): boolean => at % 3 === 0 && "\0\x08".includes(decoded.charAt(at + 3));
     for (const hit of [
-      ...search(decoded, encodings, allowance),
+      ...searchEveryWay(decoded, encodings, allowance),
       ...packedDoubts(decoded, encodings, isInflated),
     ])
       yield { ...hit, offset: shift + Math.floor((hit.offset * 4) / 3) };
   }
   for (const { index: offset } of run.matchAll(GZIP)) {
-    const inflated = inflate(Buffer.from(run.slice(offset), "base64"), allowance);
+    // Decoding the rest of the run for each header would take time that grows with the square of its length.
+    const gzip = alignments[offset % 4]?.subarray(Math.floor(offset / 4) * 3);
+    const inflated = gzip ? inflate(gzip, allowance) : null;
     if (inflated === null) {
       const doubt = `gzip data inside base64 is damaged or unpacks to more than ${MAX_INFLATED_MIB} MiB`;
       yield { offset, encodings, doubt };
       return;
     }
     const inside: Encoding[] = [...encodings, "gzip"];
-    for (const hit of [...search(inflated, inside, allowance), ...packedDoubts(inflated, inside)])
+    for (const hit of [...searchEveryWay(inflated, inside, allowance), ...packedDoubts(inflated, inside)])
       yield { ...hit, offset };
   }
 }
 
-/** Skips gzip's header by hand, because gunzip fails when other text follows the data, as it may in a run. */
 function inflate(gzip: Buffer, allowance: Allowance): string | null {
-  const start = gzip[3] === 0 ? 10 : gzip.indexOf(0, 10) + 1;
   try {
-    const bytes = inflateRawSync(gzip.subarray(start), { maxOutputLength: allowance.bytes });
+    const bytes = inflateGzip(gzip, allowance.bytes);
     allowance.bytes -= bytes.length;
     return bytes.toString("latin1");
   } catch (error) {
@@ -140,9 +149,9 @@ function inflate(gzip: Buffer, allowance: Allowance): string | null {
 }
 
 /** Turns offsets in the text without its breaks into offsets in the text itself. */
-function withBreaksCounted(hits: Hit[], text: string): Hit[] {
+function withBreaksCounted(hits: Hit[], text: string, removedBy = BREAK): Hit[] {
   if (hits.length === 0) return hits;
-  const breaks = text.matchAll(BREAK);
+  const breaks = text.matchAll(removedBy);
   let next = breaks.next();
   let removed = 0;
   return hits.sort(byOffset).map((hit) => {

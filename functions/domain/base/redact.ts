@@ -7,12 +7,15 @@ export { type NamedToken, tokensNamedIn } from "./token-markers.ts";
 type Gunzip = (bytes: Buffer) => Buffer | null;
 
 const MAX_LAYERS = 8;
+const GZIP = Uint8Array.of(0x1f, 0x8b, 0x08);
 
 /** A JWT's header and claims are both JSON in base64, which starts with eyJ. So does much else. */
 const JWT_LIKE = /eyJ[\w.=-]*/g;
 const WHOLE_JWT = /^[^.]+\.eyJ[^.]+\.[^.]{43}/;
 /** A JWT that may have lost either end. The base64 of `{"alg":` marks a header. */
 const PART_OF_JWT = /\.eyJ|eyJhbGciOi|^[\w-]{33}[\w-]*\.[\w-]/;
+/** A JWT that has lost the start of its claims still ends in an RSA signature, which is longer than any name. */
+const SIGNATURE = /\.[\w-]{342}/;
 /** A bearer token for EKS, which is a URL in base64. */
 const EKS_TOKEN = "k8s-aws-v1.aHR0c";
 
@@ -48,8 +51,10 @@ export function holdsToken(text: string): boolean {
 function redact(text: string, layer: number, gunzip?: Gunzip): string {
   const markersInside = (bytes: Buffer): string[] => {
     if (layer === MAX_LAYERS || bytes.length < MIN_LENGTH) return [];
-    const isGzip = bytes[0] === 0x1f && bytes[1] === 0x8b;
-    const decoded = ((isGzip && gunzip?.(bytes)) || bytes).toString("latin1");
+    const gzipAt = bytes.indexOf(GZIP);
+    const unpacked = gzipAt === -1 ? null : gunzip?.(bytes.subarray(gzipAt));
+    // Without its zeros, UTF-16 reads as ASCII. PowerShell puts that in base64.
+    const decoded = `${bytes.toString("latin1")}"${unpacked?.toString("latin1") ?? ""}`.replaceAll("\0", "");
     const redacted = redact(decoded, layer + 1, gunzip);
     return redacted === decoded ? [] : markersIn(redacted);
   };
@@ -79,7 +84,7 @@ function redact(text: string, layer: number, gunzip?: Gunzip): string {
 function bareMarkers(run: string): string[] {
   const jwts = (run.match(JWT_LIKE) ?? []).filter((jwt) => PART_OF_JWT.test(jwt));
   const parts = jwts.flatMap((jwt) => jwt.split(".")).filter((part) => part.startsWith("eyJ"));
-  return [...parts.map(markerFor), ...(run.includes(EKS_TOKEN) ? [PLAIN_MARKER] : [])];
+  return [...parts.map(markerFor), ...(run.includes(EKS_TOKEN) || SIGNATURE.test(run) ? [PLAIN_MARKER] : [])];
 }
 
 /** One value's markers, each once. The plain one adds nothing beside one that names a token. */

@@ -13,4 +13,5 @@ export default [
   ["adapters/audit-log/layouts/table-reader.ts", " || findMarker(cell, 0)", "", FOUND],
   ["adapters/audit-log/layouts/restore-event.ts", " && namesPatch", "", FOUND],
   ["adapters/audit-log/layouts/restore-event.ts", ", brokenCell]", "]", FOUND],
+  ["domain/base/redact.ts", " || SIGNATURE.test(run)", "", ["fuzz/token-regressions"]],
 ] satisfies Change[];

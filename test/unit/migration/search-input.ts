@@ -1,3 +1,4 @@
+import { gzipSync } from "node:zlib";
 import { type SearchOptions, searchFile } from "../../../functions/adapters/leaks/search-file.ts";
 
 export const UID = "0b1e6c1e-5f0a-4a57-9d0e-3c2b1a098765";
@@ -17,6 +18,22 @@ export const tokenOf = (secret: string, namespace = "ci") =>
     "kubernetes.io/serviceaccount/service-account.uid": UID,
   });
 export const TOKEN = tokenOf("deployer-token");
+
+export const FILE_FORMS = {
+  utf8: (text: string) => Buffer.from(text),
+  utf16le: (text: string) => Buffer.from(`\uFEFF${text}`, "utf16le"),
+  utf16be: (text: string) => Buffer.from(`\uFEFF${text}`, "utf16le").swap16(),
+  gzip: (text: string) => gzipSync(text),
+  gzipOfUtf16: (text: string) => gzipSync(Buffer.from(`\uFEFF${text}`, "utf16le")),
+};
+export const LAYERS = {
+  plain: base64,
+  url: (text: string) => Buffer.from(text).toString("base64url"),
+  wrapped: (text: string) => base64(text).replace(/.{76}/g, "$&\r\n    "),
+  wrappedInJson: (text: string) => JSON.stringify(base64(text).replace(/.{64}/g, "$&\n")),
+  ofUtf16: (text: string) => base64(Buffer.from(text, "utf16le")),
+  ofGzip: (text: string) => base64(gzipSync(text + UID)),
+};
 
 export async function search(input: string | Buffer, sizes = [65_536], options: SearchOptions = {}) {
   const bytes = Buffer.from(input);

@@ -5,27 +5,12 @@ import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { MAX_LAYERS } from "../../../functions/adapters/leaks/search-text.ts";
 import { FoundTokens, MAX_PLACES_PER_TOKEN } from "../../../functions/domain/migration/found-tokens.ts";
-import { base64, jwt, search, TOKEN, tokenOf, UID } from "./search-input.ts";
+import { base64, FILE_FORMS, jwt, LAYERS, search, TOKEN, tokenOf, UID } from "./search-input.ts";
 
 const noise = fc.string({ maxLength: 40, unit: fc.constantFrom(..."abzAZ09+/=_-. \n\"':,{}[]\\é") });
 const chunkSizes = fc.array(fc.integer({ min: 1, max: 700 }), { minLength: 1, maxLength: 5 });
 const secretName = fc.stringMatching(/^[a-z][a-z0-9-]{0,40}[a-z]$/);
-const FILE_FORMS = {
-  utf8: (text: string) => Buffer.from(text),
-  utf16le: (text: string) => Buffer.from(`\uFEFF${text}`, "utf16le"),
-  utf16be: (text: string) => Buffer.from(`\uFEFF${text}`, "utf16le").swap16(),
-  gzip: (text: string) => gzipSync(text),
-  gzipOfUtf16: (text: string) => gzipSync(Buffer.from(`\uFEFF${text}`, "utf16le")),
-};
 const fileForm = fc.constantFrom(...Object.keys(FILE_FORMS));
-const LAYERS = {
-  plain: base64,
-  url: (text: string) => Buffer.from(text).toString("base64url"),
-  wrapped: (text: string) => base64(text).replace(/.{76}/g, "$&\r\n    "),
-  wrappedInJson: (text: string) => JSON.stringify(base64(text).replace(/.{64}/g, "$&\n")),
-  ofUtf16: (text: string) => base64(Buffer.from(text, "utf16le")),
-  ofGzip: (text: string) => base64(gzipSync(text + randomBytes(64).toString("hex"))),
-};
 /** Up to three layers of base64, each with text on both sides, which moves the alignment. */
 const layers = fc.array(fc.tuple(fc.constantFrom(...Object.keys(LAYERS)), noise, noise), { maxLength: 3 });
 

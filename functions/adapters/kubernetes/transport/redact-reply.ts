@@ -1,8 +1,8 @@
-import { gunzipSync } from "node:zlib";
 import { attempt } from "es-toolkit";
 import * as z from "zod";
 import { parseJson } from "../../../domain/base/json.ts";
 import { redactTokens } from "../../../domain/base/redact.ts";
+import { inflateGzip } from "../../files/inflate.ts";
 
 /** Text seldom packs better than this. Without a limit, one small object could hold up a pass. */
 const MAX_GZIP_RATIO = 32;
@@ -10,7 +10,7 @@ const MAX_GZIP_RATIO = 32;
 const pageSchema = z.looseObject({ metadata: z.looseObject({ continue: z.string() }) });
 
 function gunzip(bytes: Buffer): Buffer | null {
-  return attempt(() => gunzipSync(bytes, { maxOutputLength: bytes.length * MAX_GZIP_RATIO }))[1];
+  return attempt(() => inflateGzip(bytes, bytes.length * MAX_GZIP_RATIO, { mayBeCutOff: true }))[1];
 }
 
 /** A reply's text with no token in it. */
