@@ -1,8 +1,9 @@
-import { chunk } from "es-toolkit";
+import { chunk, uniq, uniqBy } from "es-toolkit";
 import * as z from "zod";
 import { compareText } from "../base/collections.ts";
 import { findingKey } from "../stale/finding.ts";
 import { tokenKey } from "../tokens/record.ts";
+import { mostUrgentAlertFirst } from "./alerts.ts";
 import { type ClusterReport, clusterWithAlertsSchema, staleViewSchema } from "./cluster-view.ts";
 import { tokenViewSchema } from "./token-view.ts";
 
@@ -45,6 +46,8 @@ export function inParts(reportId: string, report: ClusterReport, at: string): Re
       return { version: 0, key, at, clusters: [], tokens: [], stale: [], [list]: some };
     });
   };
-  const view = clusterWithAlertsSchema.parse({ ...cluster, alerts: alerts.slice(0, ROWS_IN_PART) });
+  // One of each kind is kept, so that a gate on any kind still fires.
+  const kept = uniq([...uniqBy(alerts, ({ type }) => type), ...alerts]).slice(0, ROWS_IN_PART);
+  const view = clusterWithAlertsSchema.parse({ ...cluster, alerts: kept.sort(mostUrgentAlertFirst) });
   return [...partsOf("clusters", [view]), ...partsOf("tokens", tokens), ...partsOf("stale", stale)];
 }

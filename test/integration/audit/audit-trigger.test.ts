@@ -102,8 +102,9 @@ test("a pod-bound token past its warning becomes a finding on the right Deployme
       advice: expect.stringContaining("1.9.4"),
     },
   ]);
-  expect(deployment.events().map(({ detailType }) => detailType)).toEqual(["stale-finding"]);
+  expect(deployment.events().map(({ detailType }) => detailType)).toEqual(["summary", "stale-finding"]);
   expect(deployment.messages()).toMatchObject([
+    { attributes: { owner: "(none)" } },
     {
       attributes: { owner: "observability" },
       message: expect.stringContaining("logging/Deployment/shipper"),
@@ -205,7 +206,7 @@ test("audit input never invalidates or deletes, even a token that is due", async
   const from = aws.calls.length;
   await deliver([stamp("due-for-deletion"), stamp("due"), stamp("unknown")]);
   expect(new Set(aws.calls.slice(from).map(({ service }) => service))).toEqual(new Set(["dynamodb", "sqs"]));
-  expect(await deployment.drain()).toEqual({ messages: 1, failed: [] });
+  expect(await deployment.drain()).toEqual({ messages: 2, failed: [] });
   expect(await labels(cluster.controlPlane)).toEqual({ "ci/due-for-deletion": day(-60), "ci/due": null });
 });
 

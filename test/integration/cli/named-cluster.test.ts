@@ -55,7 +55,7 @@ test("of two clusters whose contexts are both called lab, each command reaches t
   expect((await run("pause --context lab", b)).stdout).toContain(`Paused lab (${ids.b})`);
   expect((await run("status --context lab -o json", b)).json().clusters).toMatchObject([{ id: ids.b }]);
   const history = (await run("history --context lab -o csv")).stdout;
-  expect(history).toMatch(new RegExp(`,clusterId\r\n.*revocation.*,${ids.a}\r\n`, "s"));
+  expect(history).toMatch(new RegExp(`,clusterId,severity\r\n.*revocation.*,${ids.a},\\w+\r\n`, "s"));
   expect(history).not.toContain(ids.b);
   expect((await run("status")).stdout).toMatch(new RegExp(`lab \\(${ids.a}\\) +ci/bot`));
   expect((await run("history")).stdout).toMatch(new RegExp(`lab \\(${ids.b}\\) +pause`));

@@ -189,7 +189,7 @@ test("revocation works in report mode, takes a use earlier that day for no try, 
   await setLabel(cluster.controlPlane, "ci/leaked", null);
   await cluster.controlPlane.remove(secretPath("ci/labelled"));
   await passOn(0);
-  expect(told()).toEqual(["adoption", "revocation", "revocation", "revocation-lifted"]);
+  expect(told()).toEqual(["summary", "adoption", "revocation", "revocation", "revocation-lifted"]);
   expect(deployment.messages().at(-1)).toMatchObject({ attributes: { type: "revocation-lifted" } });
   expect(await now()).toEqual({ "ci/leaked": null });
   expect(await post("/tokens/ci/labelled/restore")).toMatchObject({

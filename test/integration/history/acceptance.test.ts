@@ -14,7 +14,7 @@ const [OLD, NEW] = ["old", "new"].map((age) => `whsec_${btoa(`the ${age} key tha
 const route = (keys: Record<string, string>, more = "") =>
   `{ ${more}${Object.entries(keys).map(([key, name]) => `${key}: "ssm:/token-reaper/${name}"`)} }`;
 const enforcing = (...routes: string[]) => `mode: enforce\nnotify: [${routes}]`;
-const HOOK = route({ webhook: "url", signingKey: "old" });
+const HOOK = route({ webhook: "url", signingKey: "old" }, "types: [notice, invalidation], ");
 const SLACK = route({ slack: "url" });
 
 function store(parameters: Record<string, string>) {
@@ -97,7 +97,7 @@ test("two keys for one URL both sign", async () => {
   const hook = await startReceiver();
   store({ url: hook.url });
   await plant("web");
-  await deployWith(enforcing(HOOK, route({ webhook: "url", signingKey: "new" })));
+  await deployWith(enforcing(HOOK, HOOK.replace("/old", "/new")));
   await passOn(0);
   expect(hook.accepted).toHaveLength(1);
   const [{ body, headers }] = hook.accepted;

@@ -25,7 +25,8 @@ test("with no channel and no subscriber, no notice runs and the pass says so, un
       { message: expect.stringContaining("1 notice (web) did not start, because nobody would be told") },
     ],
   });
-  expect([deployment.events(), deployment.messages()]).toEqual([[], []]);
+  expect(deployment.events().map(({ detailType }) => detailType)).toEqual(["summary"]);
+  expect(JSON.stringify(deployment.messages())).not.toContain("ci/web");
 
   aws.sns.subscribe(topic, "web@example.com");
   await passOn(9);

@@ -7,7 +7,7 @@ import { afterEach, beforeEach, expect, test } from "vitest";
 import { scratchPath, tokenReaper } from "../../sandbox/command.ts";
 import { handlerOutput } from "../../sandbox/deployment.ts";
 import { type Listener, LOOPBACK, listenOnLoopback } from "../../sandbox/loopback.ts";
-import { aws, deployWith, passOn, plane, seed, useEksCluster } from "../../sandbox/setup.ts";
+import { aws, cluster, deployWith, passOn, plane, seed, useEksCluster } from "../../sandbox/setup.ts";
 import { day, labels, unusedToken } from "../../sandbox/tokens.ts";
 
 useEksCluster();
@@ -117,9 +117,13 @@ notify: [{ slack: "ssm:/token-reaper/slack" }, { webhook: "ssm:/token-reaper/hoo
   await passOn(7);
   expect(await labels(plane)).toEqual({ "shop/old": null });
   await passOn(8);
-  expect(eventsAt("hook")).toMatchObject([{ type: "notice" }, { type: "invalidation" }]);
-  expect(deployment.events().map(({ detailType }) => detailType)).toEqual(["notice", "invalidation"]);
-  expect(postsTo("slack")[1].body).toContain(`token-reaper restore shop/old --api ${deployment.apiUrl}`);
+  expect(eventsAt("hook")).toMatchObject([{ type: "summary" }, { type: "notice" }, { type: "invalidation" }]);
+  expect(deployment.events().map(({ detailType }) => detailType)).toEqual([
+    "summary",
+    "notice",
+    "invalidation",
+  ]);
+  expect(postsTo("slack").at(-1).body).toContain(`kubectl --context ${cluster.arn} -n shop label secret old`);
 
   const doctor = await tokenReaper(["doctor", "--api", deployment.apiUrl, "--send-test", "-o", "json"]);
   expect(doctor.json().checks.filter(({ check }) => check === "channel")).toMatchObject([

@@ -30,13 +30,13 @@ test("each owner gets one digest for a pass, and none when nothing changed", asy
     attributes: { cluster: "prod", clusterId: cluster.arn, type: "digest" },
   });
   expect(digests.web.message.replace(/\s+/g, " ")).toContain(
-    `b/two: no activity since ${day(-200)}. It will be invalidated on ${day(7)}. It will be deleted on ${day(38)}.`,
+    `b/two (low, no special power): no activity since ${day(-200)}. It will be invalidated on ${day(7)}. It will be deleted on ${day(38)}.`,
   );
   expect(digests.web.message).not.toContain("three");
   expect(digests["(none)"].message).toMatch(/a\/four.*Owner: no owner/s);
 
-  expect(deployment.events()).toHaveLength(4);
-  expect(deployment.events().find(({ detail }) => detail.token.name === "three")).toMatchObject({
+  expect(deployment.events()).toHaveLength(5);
+  expect(deployment.events().find(({ detail }) => detail.token?.name === "three")).toMatchObject({
     source: "token-reaper",
     detailType: "notice",
     detail: {
@@ -65,14 +65,15 @@ test("a notice that SNS refused is sent by the next pass under the same id, and 
   expect(deployment.messages()[0].message.replace(/\s+/g, " ")).toContain(
     `It will be invalidated on ${day(17)}`,
   );
-  expect(new Set(deployment.events().map(({ detail }) => detail.id)).size).toBe(1);
+  const notices = deployment.events().filter(({ detailType }) => detailType === "notice");
+  expect(new Set(notices.map(({ detail }) => detail.id)).size).toBe(1);
   await passOn(17);
   expect(await labels(cluster.controlPlane)).toEqual({ "ci/old": day(17) });
 });
 
 test("an event that EventBridge refuses inside a 200 holds up only its own token", async () => {
   await cluster.seed.tokens([unusedToken("ci/taken"), unusedToken("ci/refused")]);
-  aws.eventBridge.failEntries(({ detail }) => detail.token.name === "refused");
+  aws.eventBridge.failEntries(({ detail }) => detail.token?.name === "refused");
   await passOn(0);
   aws.eventBridge.failEntries();
   await passOn(7);
@@ -80,9 +81,9 @@ test("an event that EventBridge refuses inside a 200 holds up only its own token
   expect(
     deployment
       .events()
-      .map(({ detailType, detail }) => `${detailType} ${detail.token.name}`)
+      .map(({ detailType, detail }) => `${detailType} ${detail.token?.name ?? "prod"}`)
       .sort(),
-  ).toEqual(["invalidation taken", "notice refused", "notice taken"]);
+  ).toEqual(["invalidation taken", "notice refused", "notice taken", "summary prod"]);
 });
 
 test("a deletion's notification outlives its Secret and a failed publish", async () => {
@@ -126,5 +127,7 @@ test("a digest too long for one message comes in parts, and names every token", 
   await passOn(0);
   const text = deployment.messages().map(({ message }) => message);
   expect(text).toHaveLength(2);
-  expect(names.filter((name) => !text.join().includes(`${name}:`))).toEqual([]);
+  expect(
+    names.filter((name) => !text.join().includes(`${name} (`) && !text.join().includes(`${name}\n`)),
+  ).toEqual([]);
 });

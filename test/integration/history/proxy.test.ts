@@ -56,5 +56,8 @@ test("channels are reached through HTTPS_PROXY, but for those in NO_PROXY", asyn
   );
   const flags = ["--policy", policy, "--kubeconfig", plane.kubeconfig(), "--state", await scratchPath()];
   expect((await tokenReaper(["scan", "--apply", ...flags], { env })).code).toBe(0);
-  expect({ posted, tunnels }).toEqual({ posted: ["/slack", "/hook", "/near"], tunnels: [far, far] });
+  expect({ posted, tunnels }).toEqual({
+    posted: ["/slack", "/hook", "/hook", "/near"],
+    tunnels: [far, far, far],
+  });
 });

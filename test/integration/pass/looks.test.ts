@@ -121,7 +121,11 @@ describe("on a deployment", () => {
     expect(await deployment.items()).toEqual(before);
 
     await passOn(0);
-    expect(deployment.events().map(({ detail }) => detail.type)).toEqual(["invalidation", "lockout"]);
+    expect(deployment.events().map(({ detail }) => detail.type)).toEqual([
+      "summary",
+      "invalidation",
+      "lockout",
+    ]);
     expect(deployment.messages().at(-1).subject).toContain("lockout");
     expect(handlerOutput.join("\n")).toContain('"Lockouts":1');
   });
@@ -132,6 +136,9 @@ describe("on a deployment", () => {
     await passOn(0);
     await setLabel(plane, "ci/old", day(1), LAST_USED);
     await seed.tokens(Array.from({ length: 60 }, (_, i) => unusedToken(`web/t${i}`)));
+    await plane.patch("/api/v1/namespaces/web/secrets/t9", {
+      metadata: { annotations: { "token-reaper/keep-until": day(90) } },
+    });
     deployment.setDay(20);
     const api = (...args: string[]) =>
       tokenReaper([...args, "--api", deployment.apiUrl, "-o", "json"], { day: 20 });
@@ -139,7 +146,10 @@ describe("on a deployment", () => {
     const before = { records: await records(), passes: passes(), events: deployment.events().length };
 
     const [seen] = (await api("scan")).json().clusters;
-    expect(seen).toMatchObject({ status: "complete", alerts: [{ type: "lockout" }] });
+    expect([seen.status, types(seen.alerts)]).toEqual([
+      "complete",
+      ["lockout", ...Array(48).fill("creation"), "exemption"],
+    ]);
     expect(seen.tokens.filter(({ action }) => action === "invalidate")).toHaveLength(50);
     expect(seen.tokens).toHaveLength(61);
     expect(JSON.stringify((await api("scan", "-n", "web")).json())).not.toContain('"ci"');

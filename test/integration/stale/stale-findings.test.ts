@@ -35,7 +35,7 @@ const podsLeft = async () =>
   (await cluster.controlPlane.get(`/api/v1/namespaces/${namespace}/pods`)).items.map(
     ({ metadata }) => metadata.name,
   );
-const told = () => deployment.events().map(({ detailType }) => detailType);
+const told = () => deployment.events().flatMap(({ detail }) => (detail.workload ? [detail.type] : []));
 
 async function passOn(days: number, query = "") {
   deployment.setDay(days);

@@ -95,7 +95,7 @@ describe("a tenant with rights in one namespace", () => {
 
     expect((await run("revoke shop/cart --reason leaked")).code).toBe(0);
     expect((await labels(plane))["shop/cart"]).toBe(`revoked-${day()}`);
-    expect((await run("status -n shop -o csv")).stdout).toMatch(/token,shop,cart.*token,shop,rival-guest/s);
+    expect((await run("status -n shop -o csv")).stdout).toMatch(/token,shop,rival-guest.*token,shop,cart/s);
     expect((await run("restore shop/cart --yes")).code).toBe(0);
     expect(Object.values(await labels(plane))).toEqual([null, null, null, null]);
     const dateOfTracking = {

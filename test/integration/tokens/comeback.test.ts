@@ -31,7 +31,10 @@ test("an invalidated token that its tool applies again raises an alert, whoever 
   await command.apply();
   await createAgain("managed");
   const again = await command.apply();
-  expect(alertsOf(again)).toEqual([["re-creation", "managed", "invalidated"]]);
+  expect(alertsOf(again)).toEqual([
+    ["creation", "managed", undefined],
+    ["re-creation", "managed", "invalidated"],
+  ]);
   expect(again.tokens["ci/managed"]).toMatchObject({ state: "active", recreated: true });
 });
 

@@ -35,6 +35,7 @@ test("the cron takes an unused token through notice, invalidation and deletion, 
 
   expect(await typesOf("ci/old")).toEqual(["notice", "invalidation", "deletion"]);
   expect(deployment.events().map(({ detailType }) => detailType)).toEqual([
+    "summary",
     "notice",
     "invalidation",
     "deletion",
@@ -90,7 +91,7 @@ test("a use during the notice voids it, and a later disuse needs a new one", asy
   // No pass sees the use while it is recent.
   await passOn(150);
   expect(await labels(cluster.controlPlane)).toEqual({ "ci/quarterly": null });
-  expect(await typesOf("ci/quarterly")).toEqual(["notice", "notice-voided", "notice"]);
+  expect(await typesOf("ci/quarterly")).toEqual(["notice", "awakening", "notice-voided", "notice"]);
 });
 
 test("a keep rule voids a notice", async () => {
@@ -113,7 +114,7 @@ test("time spent in report mode is no notice", async () => {
   await cluster.seed.token(unusedToken("ci/old"));
   await deployWith("mode: report");
   await passOn(0);
-  expect(deployment.events()).toEqual([]);
+  expect(deployment.events()).toMatchObject([{ detailType: "summary" }]);
   deployment.setPolicy("mode: enforce");
   await passOn(30);
   expect(await labels(cluster.controlPlane)).toEqual({ "ci/old": null });
@@ -148,7 +149,7 @@ test("a Secret created again after its deletion holds the same token, starts a n
   const { token: view } = await explain("ci/phoenix");
   expect(view).toMatchObject({ recreated: true, state: "active" });
   expect(view.uid).not.toBe(uid);
-  expect(deployment.events().at(-1)).toMatchObject({
+  expect(deployment.events().at(-2)).toMatchObject({
     detailType: "re-creation",
     detail: { evidence: { previousUid: uid } },
   });

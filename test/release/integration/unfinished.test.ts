@@ -1,4 +1,5 @@
 import { PutItemCommand } from "@aws-sdk/client-dynamodb";
+import { partition } from "es-toolkit";
 import { beforeAll, describe, expect, test } from "vitest";
 import { collect } from "../../../functions/domain/base/collections.ts";
 import { qualified } from "../../../functions/domain/base/names.ts";
@@ -123,7 +124,11 @@ describe.each(pinnedReleases())("$name", ({ list }) => {
     expect(records.filter(({ intent }) => intent)).toEqual([]);
 
     const transitions = Object.values(histories).flat();
-    const events = deployment.events().map(({ detail }) => detail);
+    const [summaries, events] = partition(
+      deployment.events().map(({ detail }) => detail),
+      ({ type }) => type === "summary",
+    );
+    expect(summaries).toHaveLength(1);
     expect(transitions.filter(({ pending }) => pending)).toEqual([]);
     expect([...left.delivered, ...events.map(({ id }) => id)].sort()).toEqual(
       transitions.flatMap(({ id, type }) => (UNANNOUNCED.includes(type) ? [] : [id])).sort(),

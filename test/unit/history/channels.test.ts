@@ -4,13 +4,15 @@ import { expect, onTestFinished, test } from "vitest";
 import { channelNotifiers } from "../../../functions/adapters/notify/channels.ts";
 import { channelsOf } from "../../../functions/domain/policy/channels.ts";
 import { parsePolicy } from "../../../functions/domain/policy/parse.ts";
-import { slackMessage } from "../../../functions/render/notifications/slack.ts";
+import { channelBodies } from "../../../functions/render/notifications/bodies.ts";
 import { LOOPBACK, listenOnLoopback } from "../../sandbox/loopback.ts";
 
+const BODIES = channelBodies({});
 const notice = (i: number, why = "no activity since 2026-01-01") => ({
   id: `id-${i}`,
   at: "2026-12-25T00:00:00.000Z",
   type: "notice",
+  severity: "low",
   by: "token-reaper",
   why,
   policy: "",
@@ -26,7 +28,7 @@ async function slackAt(handle, patience?) {
   onTestFinished(listener.stop);
   const variables = { URL: `http://${LOOPBACK}:${listener.port}/secret` };
   const [channel] = channelsOf([{ slack: "env:URL" }]);
-  return channelNotifiers({ variables, slackMessage: (all) => slackMessage(all, {}), patience })(channel);
+  return channelNotifiers({ variables, ...BODIES, patience })(channel);
 }
 
 test("a long digest is split within Slack's limits, and names every token", async () => {
@@ -47,7 +49,10 @@ test("a long digest is split within Slack's limits, and names every token", asyn
 });
 
 test("names and reasons stay text", () => {
-  const message = slackMessage([notice(0, "<!channel> *now* <https://evil.example.test|click>")], {});
+  const message = BODIES.slackMessage(
+    [notice(0, "<!channel> *now* <https://evil.example.test|click>")],
+    false,
+  );
   expect(JSON.stringify(message)).not.toMatch(/<|:\/\//);
   expect(message.blocks.find(({ text }) => text.text.includes("*now*")).text.type).toBe("plain_text");
 });

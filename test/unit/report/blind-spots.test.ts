@@ -5,6 +5,7 @@ import { deployedClusterChecks } from "../../../functions/domain/access/doctor/d
 import { HOUR } from "../../../functions/domain/base/time.ts";
 import { blindSpotsOf, failsBlind, MAX_AGE } from "../../../functions/domain/report/blind-spots.ts";
 import { reportCsv } from "../../../functions/render/csv.ts";
+import { commandLine } from "../../../functions/render/shell-commands.ts";
 import { cluster, kept, reportOf, token } from "../../fixtures/sample-report.ts";
 import { listenOnLoopback } from "../../sandbox/loopback.ts";
 
@@ -27,7 +28,11 @@ test.each([
   const one = cluster("a", changes as object);
   expect(one.blindSpots.map(({ kind }) => kind)).toEqual(kinds);
   expect(one.blindSpots.some(failsBlind)).toBe(isBlind);
-  expect(deployedClusterChecks(one).filter(({ status }) => status !== "ok")).toHaveLength(kinds.length);
+  expect(
+    deployedClusterChecks(one, "a", { url: "https://api.example.test", commandLine }).filter(
+      ({ status }) => status !== "ok",
+    ),
+  ).toHaveLength(kinds.length);
 });
 
 test.each([

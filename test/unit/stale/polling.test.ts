@@ -10,6 +10,7 @@ import { clusterView } from "../../../functions/domain/report/cluster-view.ts";
 import { pollAudit } from "../../../functions/jobs/audit/poll.ts";
 import { Deadline } from "../../../functions/jobs/base/deadline.ts";
 import { lostAuditLog } from "../../../functions/jobs/pass/audit-hold.ts";
+import { commandLine } from "../../../functions/render/shell-commands.ts";
 import { memoryTable } from "../../model/world/memory-table.ts";
 
 const START = Date.parse("2027-01-04T00:00:00Z");
@@ -44,7 +45,12 @@ function simulate(pagesAnHour: number) {
       lastPass: { at, status: "complete", errors: [], warnings: [] },
     };
     const view = clusterView(record, coverage, null, world.now);
-    return { hold, coverage, view, doctor: deployedClusterChecks(view).at(-1) };
+    return {
+      hold,
+      coverage,
+      view,
+      doctor: deployedClusterChecks(view, "a", { url: "https://api.example.test", commandLine }).at(-1),
+    };
   }
   const missed = (fromHour: number, toHour: number) =>
     Array.from(

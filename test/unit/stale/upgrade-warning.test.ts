@@ -25,8 +25,15 @@ test.each([
     by: "test",
   };
   const pass = startPass(session, { version: `v${version}.0-eks-1` }, { apply: false });
-  const inventory = { live: [], stamps: {}, grants: null, accounts: new Map(), namespaces: new Map() };
+  const inventory = {
+    live: [],
+    absent: [],
+    stamps: {},
+    grants: null,
+    accounts: new Map(),
+    namespaces: new Map(),
+  };
   const findings = [{ resolvedAt: "2027-01-02" }, ...Array(open).fill({ resolvedAt: null })];
-  const { summary } = await summarize(pass, inventory, { findings });
+  const { summary } = await summarize(pass, {}, inventory, { findings });
   expect(summary.warnings).toEqual(warning ? [expect.stringContaining(warning)] : []);
 });

@@ -21,17 +21,23 @@ test("every item of format 3 opens, and writing it back loses nothing", async ()
 });
 
 test("and it means what it meant, in a table of another name", async () => {
-  expect((await get("/tokens")).items).toMatchObject([
+  expect((await get("/tokens?cluster=prod")).items).toMatchObject([
     { name: "copied", reason: "copied", copies: [{ name: "settings" }] },
     { name: "leaked", cause: "revoked" },
     { name: "old", cause: "disuse" },
     { name: "failover", reason: "exempt", atRisk: true },
   ]);
-  expect((await get("/clusters")).items).toMatchObject([
+  expect((await get("/clusters?cluster=prod")).items).toMatchObject([
     {
       departure: { how: "left", invalidated: 1 },
       paused: { reason: expect.stringContaining("is a copy of") },
     },
   ]);
+  expect((await get("/tokens?cluster=staging")).items).toMatchObject([
+    { name: "admin", severity: "critical", state: "unused" },
+    { name: "kept", disposition: "justified" },
+    { name: "marked", retirement: { from: "annotation" } },
+  ]);
+  expect((await get("/clusters?cluster=staging")).items).toMatchObject([{ leftovers: [{ name: "gone" }] }]);
   expect((await get("/fleet")).warnings).toHaveLength(1);
 });
