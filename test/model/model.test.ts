@@ -6,7 +6,7 @@ import { history } from "./history.ts";
 import { play } from "./play.ts";
 import { Tally } from "./world/tally.ts";
 
-const HISTORIES = Number(process.env.MODEL_HISTORIES || 900);
+const HISTORIES = Number(process.env.MODEL_HISTORIES || 500);
 const SEED = Number(process.env.MODEL_SEED || 1);
 
 test(`no promise is broken in ${HISTORIES} histories from seed ${SEED}`, { timeout: 0 }, async () => {

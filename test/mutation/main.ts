@@ -35,6 +35,8 @@ async function run([file, name]: Mutant["test"]): Promise<{
   const child = spawn(process.execPath, [join(ROOT, "node_modules", "vitest", "vitest.mjs"), ...args], {
     cwd: copy,
     stdio: "ignore",
+    // Some mutants show only in a rare history, which CI's short run may not hold.
+    env: { MODEL_HISTORIES: "2000", ...process.env },
   });
   endWithOwner(child);
   await once(child, "exit");

@@ -53,6 +53,15 @@ const EVENT_KINDS = {
     evidence: ["idleSince", "idleDays", "usedOn", "caller"],
     badge: "Used again",
   },
+  "re-creation": {
+    urgency: "high",
+    isWarning: true,
+    evidence: ["previousUid", "was"],
+    heading: "Created again",
+    summary: "a token was re-created",
+    badge: "Re-created",
+  },
+  lockout: { urgency: "urgent", evidence: REFUSAL, badge: "Got 401", metric: "Lockouts" },
   exposure: {
     urgency: "high",
     isWarning: true,
@@ -74,15 +83,6 @@ const EVENT_KINDS = {
     heading: "New token Secrets",
     badge: "New",
   },
-  "re-creation": {
-    urgency: "high",
-    isWarning: true,
-    evidence: ["previousUid", "was"],
-    heading: "Created again",
-    summary: "a token was re-created",
-    badge: "Re-created",
-  },
-  lockout: { urgency: "urgent", evidence: REFUSAL, badge: "Got 401", metric: "Lockouts" },
   "cleaner-warning": {
     urgency: "high",
     evidence: ["action", "on"],

@@ -32,8 +32,8 @@ test("an invalidated token that its tool applies again raises an alert, whoever 
   await createAgain("managed");
   const again = await command.apply();
   expect(alertsOf(again)).toEqual([
-    ["creation", "managed", undefined],
     ["re-creation", "managed", "invalidated"],
+    ["creation", "managed", undefined],
   ]);
   expect(again.tokens["ci/managed"]).toMatchObject({ state: "active", recreated: true });
 });

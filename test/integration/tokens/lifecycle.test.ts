@@ -149,8 +149,7 @@ test("a Secret created again after its deletion holds the same token, starts a n
   const { token: view } = await explain("ci/phoenix");
   expect(view).toMatchObject({ recreated: true, state: "active" });
   expect(view.uid).not.toBe(uid);
-  expect(deployment.events().at(-2)).toMatchObject({
-    detailType: "re-creation",
+  expect(deployment.events().find(({ detailType }) => detailType === "re-creation")).toMatchObject({
     detail: { evidence: { previousUid: uid } },
   });
 });

@@ -148,6 +148,6 @@ describe.each(pinnedReleases())("$name", ({ list }) => {
     // The day's budget is spent, so the next pass finds nothing to write or to send.
     expect((await deployment.cron()).failed).toEqual([]);
     expect(writes()).toEqual(eachOnce);
-    expect(deployment.events()).toHaveLength(events.length);
+    expect(deployment.events()).toHaveLength(events.length + summaries.length);
   });
 });
