@@ -1,13 +1,21 @@
 import type { TokenName } from "../domain/base/names.ts";
 import type { AccountMention } from "../domain/kubernetes/account-mentions.ts";
 import type { ConfigMapCopies, FoundCopy } from "../domain/kubernetes/copies.ts";
-import type { Reference } from "../domain/kubernetes/references.ts";
+import type { Reference, ReferrerKind } from "../domain/kubernetes/references.ts";
 import type { WorkloadObject } from "../domain/kubernetes/workload.ts";
 
+/** A workload, or a reference that another object of the namespace makes. */
+export interface InNamespace {
+  namespace: string;
+  workload?: WorkloadObject;
+  link?: Reference;
+}
+
+/** What one list of one kind held. What names none of the Secrets may be left out. */
 export interface Referrers {
-  /** By namespace. */
-  workloads: Map<string, WorkloadObject[]>;
-  links: Reference[];
+  found: InNamespace[];
+  /** How many objects were listed. */
+  size: number;
 }
 
 export interface CustomReferences {
@@ -17,6 +25,8 @@ export interface CustomReferences {
   copies?: FoundCopy[];
   /** What the next read need not read again. */
   configMaps?: ConfigMapCopies | undefined;
+  /** The kinds of workload that were listed whole on the way, for the namespaces that were asked for. */
+  referrers?: Map<ReferrerKind, Referrers>;
 }
 
 export interface AccountUses {
@@ -34,17 +44,22 @@ export interface ReferenceReads {
   workloads(namespace: string, names?: ReadonlySet<string>): Promise<WorkloadObject[]>;
   /** The references that the ServiceAccounts, the Roles and the other Secrets of a namespace make. */
   links(namespace: string, names: ReadonlySet<string>): Promise<Reference[]>;
-  /** Both of those for every namespace at once. What names no Secret of these names may be left out. */
-  referrersEverywhere(names: ReadonlySet<string>): Promise<Referrers>;
+  /** One kind of either, in one namespace. For a set of namespaces, the whole cluster is listed. */
+  referrers(
+    kind: ReferrerKind,
+    where: string | ReadonlySet<string>,
+    names: ReadonlySet<string>,
+  ): Promise<Referrers>;
   /**
    * The references to Secrets of these names that can come from anywhere: from custom resources, ClusterRoles and the
    * workloads of other namespaces. `skipped` are patterns of kinds. Given what is known of the ConfigMaps, it looks for
-   * copies of tokens too.
+   * copies of tokens too, and gives the workloads that it met in `namespaces`.
    */
   customReferences(
     names: ReadonlySet<string>,
     skipped: readonly string[],
     configMaps?: ConfigMapCopies,
+    namespaces?: ReadonlySet<string>,
   ): Promise<CustomReferences>;
   /** What needs these ServiceAccounts themselves. It may tell of others too. */
   accountUses(accounts: readonly TokenName[], skipped: readonly string[]): Promise<AccountUses>;

@@ -1,13 +1,12 @@
 import type { V1PodSpec, V1Volume } from "@kubernetes/client-node";
-import { compact } from "es-toolkit";
 import * as z from "zod";
-import { groupBy } from "../../domain/base/collections.ts";
 import type { TokenName } from "../../domain/base/names.ts";
-import { WORKLOAD_KINDS, type WorkloadObject } from "../../domain/kubernetes/workload.ts";
+import { WORKLOAD_KINDS, type WorkloadKind, type WorkloadObject } from "../../domain/kubernetes/workload.ts";
+import type { InNamespace, Referrers } from "../../ports/references.ts";
 import { apiPath } from "./api-path.ts";
 import type { Metadata } from "./metadata.ts";
 import { controllerOf, metadataSchema, withOwnerAnnotations } from "./metadata.ts";
-import { referrerOf } from "./references/referrer.ts";
+import { type Lookup, referrerOf } from "./references/referrer.ts";
 import { mentionsByWorkload } from "./references/workload-text.ts";
 import type { Client } from "./transport/client.ts";
 
@@ -113,19 +112,23 @@ function toObject(
   return { ...object, owner: referrer.owner, mentions: mentionsByWorkload(item, names) };
 }
 
+function listKind<T>(
+  client: Client,
+  { group, resource }: WorkloadKind,
+  namespace: string | null,
+  narrow: (item: unknown) => T,
+): Promise<T[]> {
+  const what = namespace ? `${resource} in ${namespace}` : resource;
+  return client.list(what, apiPath(resource, { group, namespace }), narrow);
+}
+
 async function listEveryKind<T>(
   client: Client,
   namespace: string | null,
   narrow: (kind: string, item: unknown) => T,
 ): Promise<T[]> {
   const lists = await Promise.allSettled(
-    WORKLOAD_KINDS.map(({ kind, group, resource }) =>
-      client.list(
-        namespace ? `${resource} in ${namespace}` : resource,
-        apiPath(resource, { group, namespace }),
-        (item) => narrow(kind, item),
-      ),
-    ),
+    WORKLOAD_KINDS.map((one) => listKind(client, one, namespace, (item) => narrow(one.kind, item))),
   );
   // The first failure in the table's order, rather than in time, so that the same fault reads the same each pass.
   return lists.flatMap((list) => {
@@ -147,26 +150,40 @@ const placedSchema = z.object({ metadata: z.object({ namespace: z.string() }) })
 const specSchema = z.object({ spec: podSpec });
 
 /**
- * For each namespace, the pods that name one of these Secrets, and every object with a pod template. Those are all
- * kept because admission can add a Secret to a pod, which is then named after an owner that does not mention it.
+ * What is kept of an object in a list of the whole cluster: a pod only if it names one of the Secrets. Every object with
+ * a pod template is, because admission can add a Secret to a pod, which is then named after an owner that does not
+ * mention it.
  */
-export async function listWorkloadsNaming(
-  client: Client,
-  names: ReadonlySet<string>,
-  ownerKeys: readonly string[],
-): Promise<Map<string, WorkloadObject[]>> {
-  const found = await listEveryKind(client, null, (kind, item) => {
-    if (
-      kind === "Pod" &&
-      !secretsOf(specSchema.parse(item).spec).some((name) => names.has(name)) &&
-      mentionsByWorkload(item, names).length === 0
-    )
-      return null;
-    const object = toObject(kind, item, ownerKeys, names);
-    return { namespace: placedSchema.parse(item).metadata.namespace, object };
-  });
-  const groups = groupBy(compact(found), ({ namespace }) => namespace);
-  return new Map([...groups].map(([namespace, group]) => [namespace, group.map(({ object }) => object)]));
+export function keptOfWorkload(
+  { names, ownerKeys }: Lookup,
+  namespaces: ReadonlySet<string>,
+  kind: string,
+  item: unknown,
+): InNamespace | null {
+  const { namespace } = placedSchema.parse(item).metadata;
+  if (!namespaces.has(namespace)) return null;
+  if (
+    kind === "Pod" &&
+    !secretsOf(specSchema.parse(item).spec).some((name) => names.has(name)) &&
+    mentionsByWorkload(item, names).length === 0
+  )
+    return null;
+  return { namespace, workload: toObject(kind, item, ownerKeys, names) };
+}
+
+export async function listWorkloadsOfKind(
+  lookup: Lookup,
+  one: WorkloadKind,
+  where: string | ReadonlySet<string>,
+): Promise<Referrers> {
+  const { client, names, ownerKeys } = lookup;
+  const listed = await (typeof where === "string"
+    ? listKind(client, one, where, (item) => ({
+        namespace: where,
+        workload: toObject(one.kind, item, ownerKeys, names),
+      }))
+    : listKind(client, one, null, (item) => keptOfWorkload(lookup, where, one.kind, item)));
+  return { found: listed.filter((kept) => kept !== null), size: listed.length };
 }
 
 /** The ServiceAccount of each pod and pod template, in one namespace or in all. */

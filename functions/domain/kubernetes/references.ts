@@ -2,8 +2,7 @@ import { uniqBy } from "es-toolkit";
 import * as z from "zod";
 import { distinctSorted, groupBy } from "../base/collections.ts";
 import type { TokenName } from "../base/names.ts";
-import type { WorkloadObject } from "./workload.ts";
-import { ownerChain } from "./workload.ts";
+import { ownerChain, WORKLOAD_KINDS, type WorkloadObject } from "./workload.ts";
 
 export const referencesSchema = z.discriminatedUnion("status", [
   z.object({ status: z.literal("not-needed") }),
@@ -39,6 +38,13 @@ export interface Reference {
   /** It counts only if the cluster has no Namespace of this name. */
   unlessExists?: string;
 }
+
+/** Besides workloads, these can name a Secret of their own namespace. */
+export const LINK_KINDS = ["ServiceAccount", "Secret", "Role"] as const;
+export type LinkKind = (typeof LINK_KINDS)[number];
+
+export const REFERRER_KINDS = [...WORKLOAD_KINDS, ...LINK_KINDS];
+export type ReferrerKind = (typeof REFERRER_KINDS)[number];
 
 export const ZERO_REPLICAS = "which has zero replicas";
 

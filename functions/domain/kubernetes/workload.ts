@@ -11,6 +11,7 @@ export const WORKLOAD_KINDS = [
   { kind: "Job", group: "batch", resource: "jobs" },
   { kind: "CronJob", group: "batch", resource: "cronjobs" },
 ] as const;
+export type WorkloadKind = (typeof WORKLOAD_KINDS)[number];
 
 export interface ObjectRef {
   kind: string;

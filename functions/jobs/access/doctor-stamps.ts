@@ -6,7 +6,6 @@ import { someOf } from "../../domain/base/wording.ts";
 import { enforcesAnywhere } from "../../domain/policy/namespaces.ts";
 import type { Policy } from "../../domain/policy/policy.ts";
 import { unmatchedChecks, unreadRules } from "../../domain/tokens/rules/stamp-proofs.ts";
-import type { StampFacts } from "../../domain/tokens/rules/stamps.ts";
 import type { Inspector } from "../../ports/inspector.ts";
 import { StampProver } from "../tokens/stamps.ts";
 
@@ -23,12 +22,9 @@ export async function checkStamps(api: Inspector, policy: Policy, now: number): 
   if (admission instanceof ClusterError)
     return [{ status, detail: unreadRules(admission.message), fix: FIX }];
 
-  const tokens: (StampFacts & { name: string })[] = [];
-  for (const [namespace, here] of groupBy(secrets, (secret) => secret.namespace)) {
-    const questions = here.map((secret) => ({ secret, before: undefined, isAlone: false }));
-    const facts = await prover.prove(namespace, questions, { isEnforcing: false });
-    for (const [i, secret] of here.entries()) tokens.push({ ...facts[i], name: qualified(secret) });
-  }
+  const questions = secrets.map((secret) => ({ secret, before: undefined, isAlone: false }));
+  const facts = await prover.prove(questions, { isEnforcing: false });
+  const tokens = secrets.map((secret, i) => ({ ...facts[i], name: qualified(secret) }));
   const doubted = groupBy(
     tokens.filter(({ doubt }) => doubt),
     ({ doubt }) => doubt ?? "",

@@ -15,7 +15,7 @@ import { STEPS } from "../tokens/due.ts";
 import { type LiveEntry, saveAll, withOutcomes } from "../tokens/entry.ts";
 import { readServer } from "../tokens/inventory.ts";
 import { liftLockouts } from "../tokens/lift-lockouts.ts";
-import { updateNotice } from "../tokens/notices.ts";
+import { inGroups, updateNotice } from "../tokens/notices.ts";
 import { retire } from "../tokens/retire.ts";
 import { revokeAgain } from "../tokens/revoke-again.ts";
 import { lostAuditLog } from "./audit-hold.ts";
@@ -88,15 +88,16 @@ async function saveReferences(pass: Pass, entries: LiveEntry[], namespaces: stri
   const { deadline, checkpoint } = pass;
   const entriesIn = groupBy(entries, ({ record }) => record.namespace);
   const saved: LiveEntry[][] = [];
-  for (const namespace of namespaces) {
+  for (const some of inGroups(namespaces)) {
+    const here = some.flatMap((namespace) => entriesIn.get(namespace) ?? []);
     saved.push(
       await saveAll(
         pass,
-        (entriesIn.get(namespace) ?? []).map((one) => updateNotice(pass, one)),
+        here.map((one) => updateNotice(pass, one)),
       ),
     );
     if (deadline.wasReached) break;
-    checkpoint.referencesReadTo = namespace;
+    checkpoint.referencesReadTo = some.at(-1) ?? checkpoint.referencesReadTo;
     deadline.progress();
   }
   return saved.flat();

@@ -1,15 +1,27 @@
+import { chunk } from "es-toolkit";
 import { groupBy } from "../../domain/base/collections.ts";
+import { MINUTE } from "../../domain/base/time.ts";
 import { giveNotice, voidNotice } from "../../domain/tokens/notice.ts";
 import type { TokenRecord } from "../../domain/tokens/record.ts";
 import { decide } from "../../domain/tokens/rules/decide.ts";
 import { isCandidate } from "../../domain/tokens/rules/keep-rules.ts";
 import { withoutDoubt, withStamps } from "../../domain/tokens/rules/stamps.ts";
+import { BATCH_SIZE } from "../base/in-batches.ts";
 import type { Judging } from "../base/pass.ts";
 import { addError, decisionInputOf } from "../base/pass.ts";
 import { actorOf } from "../base/session.ts";
 import type { LiveEntry } from "./entry.ts";
 import type { ReferenceReader } from "./references.ts";
+import { FEW_NAMESPACES } from "./referrer-lists.ts";
 import { type StampProver, withProofs } from "./stamps.ts";
+
+/** This is under the difference that two clocks may have, so a clock that jumps brings a new read, which notices it. */
+const SURVEY_LIFE = 4 * MINUTE;
+
+/** The namespaces that are handled together. A pass that runs out of time stops between two such groups. */
+export function inGroups(namespaces: string[]): string[][] {
+  return chunk(namespaces, namespaces.length < FEW_NAMESPACES ? 1 : BATCH_SIZE);
+}
 
 /** Takes the steps that touch only the record: gives a notice that is due, and voids one where a keep rule now matches. */
 export function updateNotice(pass: Judging, entry: LiveEntry): LiveEntry {
@@ -60,15 +72,21 @@ export async function readReferences(
     entries.filter(({ record }) => !wasRead(record) && isCandidate(record, input)),
     ({ record }) => record.namespace,
   );
-  const readNamespace = references.survey(candidates.size);
+  const namespaces = [...candidates.keys()].sort();
+  const survey = references.survey(namespaces, SURVEY_LIFE);
   const read = new Map<string, LiveEntry[]>();
-  for (const namespace of [...candidates.keys()].sort()) {
+  for (const some of inGroups(namespaces)) {
     if (deadline.saysStop()) break;
-    const { failure, applyTo } = await readNamespace(namespace);
-    if (failure) addError(checkpoint.errors, failure);
-    const here = (candidates.get(namespace) ?? []).map(applyTo);
-    const asking = { isEnforcing: pass.enforcesIn(namespace), deadline };
-    read.set(namespace, await withProofs(stamps, here, asking, (entry) => needsOwnTrial(pass, entry)));
+    const { failures, applyTo } = await survey(some);
+    for (const failure of failures) addError(checkpoint.errors, failure);
+    const here = some.flatMap((namespace) => candidates.get(namespace) ?? []).map(applyTo);
+    const proven: LiveEntry[][] = [];
+    for (const [isEnforcing, alike] of groupBy(here, ({ record }) => pass.enforcesIn(record.namespace)))
+      proven.push(
+        await withProofs(stamps, alike, { isEnforcing, deadline }, (one) => needsOwnTrial(pass, one)),
+      );
+    const provenIn = groupBy(proven.flat(), ({ record }) => record.namespace);
+    for (const namespace of some) read.set(namespace, provenIn.get(namespace) ?? []);
     deadline.progress();
   }
   return read;

@@ -1,4 +1,4 @@
-import { flow } from "es-toolkit";
+import { uniq } from "es-toolkit";
 import { distinctSorted, groupBy } from "../../domain/base/collections.ts";
 import { ClusterError, orClusterError } from "../../domain/base/errors.ts";
 import { MINUTE } from "../../domain/base/time.ts";
@@ -14,38 +14,27 @@ import { SINGLETON_KEY } from "../../ports/state.ts";
 import type { Reader } from "../base/session.ts";
 import { applyingCopies } from "./copies.ts";
 import type { LiveEntry } from "./entry.ts";
+import { FEW_NAMESPACES, type Listing, ReferrerLists } from "./referrer-lists.ts";
 
-/** What in one namespace can keep its tokens. */
+/** What in some namespaces can keep their tokens. */
 export interface ReferencesFound {
-  /** Why it could not be read. A custom kind that could not be read is in the records alone. */
-  failure: string | null;
+  /** Why a namespace could not be read. A custom kind that could not be read is in the records alone. */
+  failures: string[];
   /** Puts what was read in a token's record. */
   applyTo(entry: LiveEntry): LiveEntry;
-}
-
-/** A read of one namespace by itself, which is the only kind that a write may rest on. */
-export interface NamespaceRead extends ReferencesFound {
+  /** The time of the oldest list, custom kinds apart. */
   at: number;
-  /** The write must be sent before this time. */
+  /** A write must be sent before this time. */
   lapsesAt: number;
 }
 
 export interface ReferenceReader {
-  namespace(name: string): Promise<NamespaceRead>;
-  /** The cheapest way to read this many namespaces, for reports and notices. */
-  survey(wanted: number): (name: string) => Promise<ReferencesFound>;
+  /** Reads these namespaces, some at a time and in their order. No list is used once it is `life` old. */
+  survey(namespaces: string[], life: number): (some: string[]) => Promise<ReferencesFound>;
+  namespace(name: string): Promise<ReferencesFound>;
   /** The search for copies, which is for tokens in use too. */
   copies(): Promise<Pick<CustomRead, "applyCopies" | "configMaps" | "failure">>;
 }
-
-/**
- * A namespace costs 12 requests, and the whole cluster one for each 500 objects, most of which may be of no interest.
- * So the whole cluster is listed only for at least this many namespaces, and this share of all.
- */
-const FEW_NAMESPACES = 10;
-const WHOLE_CLUSTER_SHARE = 0.2;
-/** This is under the difference that two clocks may have, so a clock that jumps brings a new read, which notices it. */
-const SURVEY_LIFE = 4 * MINUTE;
 
 /** Custom resources are listed for the whole cluster, which takes long, so they may be this old at a write. */
 const CUSTOM_LIFE = 10 * MINUTE;
@@ -56,21 +45,24 @@ interface CustomRead {
   failure: string | null;
   applyCopies(entry: LiveEntry): LiveEntry;
   configMaps: ConfigMapCopies | undefined;
+  referrers: CustomReferences["referrers"];
 }
 
 async function readCustom(
   { api, policy, now }: Reader,
   names: Set<string>,
   known?: ConfigMapCopies,
+  namespaces?: ReadonlySet<string>,
 ): Promise<CustomRead> {
   const at = now();
   const { skippedKinds = [] } = policy;
-  const read = await orClusterError(api.customReferences(names, skippedKinds, known));
+  const read = await orClusterError(api.customReferences(names, skippedKinds, known, namespaces));
   const {
     references,
     unread,
     copies = [],
     configMaps,
+    referrers,
   }: CustomReferences = read instanceof ClusterError
     ? { references: [], unread: [{ kind: "*", cause: read.message }] }
     : read;
@@ -84,20 +76,12 @@ async function readCustom(
     failure: failure ?? null,
     applyCopies: applyingCopies(copies, !failure),
     configMaps,
+    referrers,
   };
 }
 
-type Found = (record: TokenRecord) => Partial<TokenContext>;
-
-function applying(found: Found): ReferencesFound["applyTo"] {
-  return ({ record, ...entry }) => ({
-    ...entry,
-    record: { ...record, context: { ...record.context, ...found(record) } },
-  });
-}
-
-function failed(cause: string): ReferencesFound {
-  return { failure: cause, applyTo: applying(() => ({ references: { status: "failed", cause } })) };
+function withContext({ record, ...entry }: LiveEntry, found: Partial<TokenContext>): LiveEntry {
+  return { ...entry, record: { ...record, context: { ...record.context, ...found } } };
 }
 
 function referralsAmong(
@@ -128,6 +112,34 @@ function referencesAmong(
   };
 }
 
+interface NamespaceRead extends Pick<ReferencesFound, "applyTo"> {
+  failure?: string;
+}
+
+function unread(cause: string): NamespaceRead {
+  return {
+    failure: cause,
+    applyTo: (entry) => withContext(entry, { references: { status: "failed", cause } }),
+  };
+}
+
+/** The first failure in the order of the kinds counts, so that the same fault reads the same each pass. */
+function namespaceRead(namespace: string, listings: Listing[], custom: CustomRead): NamespaceRead {
+  const failure = listings.map(({ found }) => found).find((found) => found instanceof ClusterError);
+  if (failure) return unread(failure.message);
+  const here = listings.flatMap(({ found }) => (found instanceof Map && found.get(namespace)) || []);
+  const referencesTo = referencesAmong(
+    here.flatMap(({ workload }) => workload ?? []),
+    here.flatMap(({ link }) => link ?? []),
+    custom,
+  );
+  const namespaceKeepUntil = here.find((one) => "keepUntil" in one)?.keepUntil ?? null;
+  return {
+    applyTo: (entry) =>
+      custom.applyCopies(withContext(entry, { references: referencesTo(entry.record), namespaceKeepUntil })),
+  };
+}
+
 /** Every reference to one token, as `retirement.ignoredReferences` holds them. Throws if any could not be read. */
 export async function referencesToIgnore(reader: Reader, { record }: LiveEntry): Promise<string[]> {
   const names = new Set([record.name]);
@@ -149,69 +161,39 @@ export function referenceReader(
   entries: LiveEntry[],
   namespaceCount = Number.POSITIVE_INFINITY,
 ): ReferenceReader {
-  const { api, now, clock } = session;
+  const { now } = session;
   const names = new Set(entries.map(({ record }) => record.name));
+  const lists = new ReferrerLists(session, names, namespaceCount);
   let latest: CustomRead | undefined;
 
-  async function currentCustom(): Promise<CustomRead> {
+  async function currentCustom(wanted: ReadonlySet<string> = new Set()): Promise<CustomRead> {
     if (latest && now() < latest.at + CUSTOM_LIFE - SEND_WITHIN) return latest;
     const known =
       latest?.configMaps ?? (await session.state.configMaps.get(session.cluster.id, SINGLETON_KEY));
-    latest = await readCustom(session, names, known ?? NO_CONFIG_MAPS_READ);
+    const namespaces = wanted.size >= FEW_NAMESPACES ? wanted : new Set<string>();
+    latest = await readCustom(session, names, known ?? NO_CONFIG_MAPS_READ, namespaces);
+    if (latest.referrers) lists.adopt(latest.referrers, namespaces, latest.at);
     return latest;
   }
 
-  async function namespace(name: string): Promise<NamespaceRead> {
-    const custom = await currentCustom();
-    const askedAt = now();
-    const read = await orClusterError(
-      Promise.all([api.workloads(name, names), api.namespaces(name), api.links(name, names)]),
-    );
-    const times = { at: now(), lapsesAt: Math.min(askedAt + SEND_WITHIN, custom.at + CUSTOM_LIFE) };
-    if (read instanceof ClusterError) return { ...times, ...failed(read.message) };
-    // A clock can jump in the middle of a pass too.
-    const jump = clock.jumpSince(api.serverTime());
-    if (jump) return { ...times, ...failed(jump) };
-
-    const [objects, [object], links] = read;
-    const referencesTo = referencesAmong(objects, links, custom);
-    const namespaceKeepUntil = object?.keepUntil ?? null;
-    const applyTo = applying((record) => ({ references: referencesTo(record), namespaceKeepUntil }));
-    return { ...times, failure: null, applyTo: flow(applyTo, custom.applyCopies) };
-  }
-
-  /** Null where it cannot be had, so that each namespace is read, and fails, by itself. */
-  async function everywhere(): Promise<{ at: number; of(name: string): ReferencesFound } | null> {
-    const custom = await currentCustom();
-    const read = await orClusterError(api.referrersEverywhere(names));
-    if (read instanceof ClusterError || clock.jumpSince(api.serverTime())) return null;
-    const links = groupBy(read.links, (link) => link.namespace);
-    return {
-      at: now(),
-      of(name) {
-        const referencesTo = referencesAmong(read.workloads.get(name) ?? [], links.get(name) ?? [], custom);
-        return {
-          failure: null,
-          applyTo: flow(
-            applying((record) => ({ references: referencesTo(record) })),
-            custom.applyCopies,
-          ),
-        };
-      },
-    };
-  }
-
-  return {
-    namespace,
-    copies: currentCustom,
-    survey(wanted) {
-      if (wanted < FEW_NAMESPACES || wanted < namespaceCount * WHOLE_CLUSTER_SHARE) return namespace;
-      let whole: Awaited<ReturnType<typeof everywhere>> | undefined;
-      return async (name) => {
-        if (whole === undefined || (whole && Math.abs(now() - whole.at) >= SURVEY_LIFE))
-          whole = await everywhere();
-        return whole ? whole.of(name) : namespace(name);
+  const survey: ReferenceReader["survey"] = (namespaces, life) => {
+    const wanted = new Set(namespaces);
+    const list = lists.survey(wanted, life);
+    return async (some) => {
+      const custom = await currentCustom(wanted);
+      const listed = [...(await list(some))];
+      const reads = new Map(listed.map(([name, listings]) => [name, namespaceRead(name, listings, custom)]));
+      const listings = listed.flatMap(([, ofNamespace]) => ofNamespace);
+      const askedAt = Math.min(...listings.map((listing) => listing.askedAt));
+      return {
+        failures: uniq([...reads.values()].flatMap(({ failure }) => failure ?? [])),
+        applyTo: (entry) =>
+          (reads.get(entry.record.namespace) ?? unread("its namespace was not read")).applyTo(entry),
+        at: Math.min(...listings.map(({ at }) => at)),
+        lapsesAt: Math.min(askedAt + SEND_WITHIN, custom.at + CUSTOM_LIFE),
       };
-    },
+    };
   };
+
+  return { survey, namespace: (name) => survey([name], 0)([name]), copies: () => currentCustom() };
 }

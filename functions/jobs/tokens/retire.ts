@@ -1,4 +1,4 @@
-import { chunk, partition } from "es-toolkit";
+import { chunk, partition, uniq } from "es-toolkit";
 import { groupBy } from "../../domain/base/collections.ts";
 import { qualified } from "../../domain/base/names.ts";
 import { DAY } from "../../domain/base/time.ts";
@@ -11,11 +11,11 @@ import { dueFor, hold, isDue, overBudget, pauseHold, type Step } from "./due.ts"
 import type { LiveEntry } from "./entry.ts";
 import { saveEntry } from "./entry.ts";
 import { updateNotice } from "./notices.ts";
-import type { NamespaceRead, ReferenceReader } from "./references.ts";
+import type { ReferenceReader } from "./references.ts";
 import { type StampProver, withProofs } from "./stamps.ts";
 import { writeSecret } from "./write-secret.ts";
 
-/** A namespace's references are read again before a write once they are this old. */
+/** References are read again before a write once they are this old. */
 const FRESH_FOR = 5_000;
 
 /** Takes one step on every token that is due for it, the longest unused first, as far as the budget goes. */
@@ -38,19 +38,25 @@ export async function retire(
     waiting = waiting.filter((entry) => !chosen.has(entry));
     if (chosen.size === 0) return [...outcomes, ...hold(waiting, overBudget(pass, step))];
 
-    for (const [namespace, here] of groupBy(chosen, ({ record }) => record.namespace)) {
-      let read: NamespaceRead | undefined;
-      for (const batch of chunk(here, BATCH_SIZE)) {
-        if (pass.deadline.saysStop()) return outcomes;
-        if (!read || pass.now() - read.at >= FRESH_FOR) read = await references.namespace(namespace);
-        if (read.failure) addError(pass.checkpoint.errors, read.failure);
-        const proven = await withProofs(stamps, batch.map(read.applyTo), {
-          isEnforcing: true,
-          isBeforeWrite: true,
-        });
-        outcomes.push(...(await takeStep(pass, proven, step, Math.min(read.lapsesAt, stamps.lapsesAt))));
-        pass.deadline.progress();
+    const byNamespace = groupBy(chosen, ({ record }) => record.namespace);
+    const readReferences = references.survey([...byNamespace.keys()], FRESH_FOR);
+    const batches = chunk([...byNamespace.values()].flat(), BATCH_SIZE);
+    for (let batch = batches.shift(); batch; batch = batches.shift()) {
+      if (pass.deadline.saysStop()) return outcomes;
+      const namespaces = uniq(batch.map(({ record }) => record.namespace));
+      const read = await readReferences(namespaces);
+      // While a slow namespace is read, the lists of the others grow old. Half as many take less time.
+      if (namespaces.length > 1 && pass.now() - read.at >= FRESH_FOR) {
+        batches.unshift(...chunk(batch, Math.ceil(batch.length / 2)));
+        continue;
       }
+      for (const failure of read.failures) addError(pass.checkpoint.errors, failure);
+      const proven = await withProofs(stamps, batch.map(read.applyTo), {
+        isEnforcing: true,
+        isBeforeWrite: true,
+      });
+      outcomes.push(...(await takeStep(pass, proven, step, Math.min(read.lapsesAt, stamps.lapsesAt))));
+      pass.deadline.progress();
     }
   }
   return outcomes;

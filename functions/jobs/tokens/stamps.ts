@@ -1,3 +1,4 @@
+import { uniq } from "es-toolkit";
 import { groupBy } from "../../domain/base/collections.ts";
 import { ClusterError, orClusterError } from "../../domain/base/errors.ts";
 import { dayOf, MINUTE } from "../../domain/base/time.ts";
@@ -45,7 +46,7 @@ export interface Listed {
 export interface Question {
   secret: TokenSecret;
   before: StampFacts | undefined;
-  /** It needs a dry run of its own. The others share one with their like, unless that fails. */
+  /** It needs a dry run of its own. The others share one with their like in the namespace, unless that fails. */
   isAlone: boolean;
 }
 
@@ -86,9 +87,9 @@ export class StampProver {
     return this.#read.admission;
   }
 
-  /** The facts of some Secrets of one namespace, in order. */
-  async prove(namespace: string, questions: Question[], asking: Asking): Promise<StampFacts[]> {
-    const { api, policy, now } = this.#source;
+  /** The facts of some Secrets, in order. */
+  async prove(questions: Question[], asking: Asking): Promise<StampFacts[]> {
+    const { policy, now } = this.#source;
     if (questions.length === 0) return [];
     const admission = await this.admission(asking.isBeforeWrite ? RULES_LIFE_AT_WRITE : RULES_LIFE);
     if (admission instanceof ClusterError)
@@ -96,24 +97,26 @@ export class StampProver {
 
     const { rules } = admission;
     const hasSelector = rules.some(({ matches }) => matches.some((one) => one.namespaceSelector.length > 0));
-    if (hasSelector && (asking.isBeforeWrite || !this.#namespaces.has(namespace))) {
-      const read = await orClusterError(api.namespaces(namespace));
-      if (read instanceof ClusterError)
-        return questions.map(({ before }) => unreadStamps(before, unreadRules(read.message)));
-      this.#namespaces.set(namespace, read[0]);
-    }
+    const unread = await this.#readNamespaces(hasSelector ? namespacesOf(questions) : [], asking);
     const cases = questions.map((question) => {
       const subject = subjectOf(question.secret, this.#namespaces);
       return { ...question, subject, cover: coverOf(rules, subject, policy.checkedAdmission) };
     });
-    const covered = cases.filter(({ cover }) => cover.unchecked.length > 0);
+    const covered = cases.filter(
+      ({ cover, secret }) => cover.unchecked.length > 0 && !unread.has(secret.namespace),
+    );
     const trials = await this.#tryAll(covered, asking);
-    const witnesses = covered.length > 0 ? await this.#witnessesFor(namespace) : [];
+    const witnessesIn = new Map<string, Witness[] | ClusterError>();
+    for (const namespace of namespacesOf(covered))
+      witnessesIn.set(namespace, await this.#witnessesFor(namespace));
 
     return cases.map(({ secret, before, subject, cover }) => {
+      const failure = unread.get(secret.namespace);
+      if (failure) return unreadStamps(before, unreadRules(failure.message));
       if (cover.unchecked.length === 0)
         return judgeStamps(before, cover, { trial: null, latestStamp: null }, now());
       const trial = trials.get(secret);
+      const witnesses = witnessesIn.get(secret.namespace) ?? [];
       const proofs =
         witnesses instanceof ClusterError
           ? { latestStamp: null, unread: witnesses.message }
@@ -127,6 +130,20 @@ export class StampProver {
     });
   }
 
+  /** Reads their labels, for the rules' selectors, and gives the failures. */
+  async #readNamespaces(names: string[], { isBeforeWrite }: Asking): Promise<Map<string, ClusterError>> {
+    const failures = new Map<string, ClusterError>();
+    await inBatches(
+      names.filter((name) => isBeforeWrite || !this.#namespaces.has(name)),
+      async (name) => {
+        const read = await orClusterError(this.#source.api.namespaces(name));
+        if (read instanceof ClusterError) failures.set(name, read);
+        else this.#namespaces.set(name, read[0]);
+      },
+    );
+    return failures;
+  }
+
   async #tryAll(
     cases: (Question & { cover: Cover })[],
     asking: Asking,
@@ -138,7 +155,7 @@ export class StampProver {
       });
     const alike = [
       ...groupBy(cases, ({ secret, cover, isAlone }) =>
-        isAlone ? secret.uid : JSON.stringify([cover.key, ownLabels(secret)]),
+        isAlone ? secret.uid : JSON.stringify([secret.namespace, cover.key, ownLabels(secret)]),
       ).values(),
     ];
     await run(alike.flatMap((group) => group.slice(0, 1)));
@@ -191,13 +208,17 @@ export class StampProver {
   }
 }
 
+function namespacesOf(questions: Question[]): string[] {
+  return uniq(questions.map(({ secret }) => secret.namespace));
+}
+
 function subjectOf(secret: TokenSecret, namespaces: Map<string, Namespace | undefined>): Subject {
   const { namespace, name } = secret;
   const home = namespaces.get(namespace);
   return { namespace, name, labels: ownLabels(secret), namespaceLabels: home && ownLabels(home) };
 }
 
-/** Puts both proofs in the records of some tokens of one namespace. */
+/** Puts both proofs in the records of some tokens. */
 export async function withProofs(
   prover: StampProver,
   entries: LiveEntry[],
@@ -209,7 +230,7 @@ export async function withProofs(
     before: entry.record.context.stamps,
     isAlone: isAlone(entry),
   }));
-  const facts = await prover.prove(entries[0]?.record.namespace ?? "", questions, asking);
+  const facts = await prover.prove(questions, asking);
   return entries.map(({ record, ...entry }, i) => ({
     ...entry,
     record: { ...record, context: withStamps(record.context, facts[i] ?? {}) },

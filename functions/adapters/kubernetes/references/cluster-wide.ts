@@ -42,7 +42,9 @@ export async function listClusterWideReferences(
     .map(async (kind) => {
       const list =
         kind === CLUSTER_ROLES ? listClusterRoleReferences(lookup) : listReferencesAcross(lookup, kind);
-      return { kind: `${kind.kind}.${kind.group}`, read: await orClusterError(list) };
+      const read = await orClusterError(list);
+      if (!(read instanceof ClusterError)) lookup.onListed?.(kind.kind);
+      return { kind: `${kind.kind}.${kind.group}`, read };
     });
   for (const { kind, read } of await Promise.all(lists)) {
     if (!(read instanceof ClusterError)) references = references.concat(read);

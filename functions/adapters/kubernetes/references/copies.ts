@@ -8,6 +8,7 @@ import type { CustomReferences } from "../../../ports/references.ts";
 import { apiPath } from "../api-path.ts";
 import { type Client, METADATA_LIST } from "../transport/client.ts";
 import { listClusterWideReferences } from "./cluster-wide.ts";
+import { gatherWorkloads } from "./gathered.ts";
 import type { Lookup } from "./referrer.ts";
 
 const READS_AT_ONCE = 20;
@@ -38,20 +39,28 @@ export async function listReferencesAndCopies(
   lookup: Lookup,
   skipped: readonly string[],
   known: ConfigMapCopies,
+  namespaces: ReadonlySet<string> = new Set(),
 ): Promise<CustomReferences> {
   const { client } = lookup;
   const copies: FoundCopy[] = [];
-  const onObject = (kind: string, item: unknown): void => void copies.push(...copiesInItem(kind, item));
-  const { references, unread } = await listClusterWideReferences({ ...lookup, onObject }, skipped);
+  const { add, onListed, referrers } = gatherWorkloads(lookup, namespaces);
+  const onObject = (kind: string, item: unknown): void => {
+    copies.push(...copiesInItem(kind, item));
+    add(kind, item);
+  };
+  const { references, unread } = await listClusterWideReferences({ ...lookup, onObject, onListed }, skipped);
   const unlessSkipped = async <T>(kind: string, read: () => Promise<T>): Promise<T | undefined> => {
     if (isSkipped({ kind, group: "", resource: `${kind}s` }, skipped)) return undefined;
     const result = await orClusterError(read());
     if (!(result instanceof ClusterError)) return result;
     unread.push({ kind: `${kind}.`, cause: result.message });
   };
-  await unlessSkipped("Pod", () => client.list("pods", apiPath("pods"), (item) => onObject("Pod", item)));
+  await unlessSkipped("Pod", async () => {
+    await client.list("pods", apiPath("pods"), (item) => onObject("Pod", item));
+    onListed("Pod");
+  });
   const configMaps = await unlessSkipped("ConfigMap", () => readConfigMapCopies(client, known));
-  return { references, unread, copies: [...copies, ...(configMaps?.copies ?? [])], configMaps };
+  return { references, unread, copies: [...copies, ...(configMaps?.copies ?? [])], configMaps, referrers };
 }
 
 /** Brings `known` up to date. It reads a ConfigMap whole only if that is new or has changed. */

@@ -3,7 +3,8 @@ import * as z from "zod";
 import { withoutBookkeeping } from "../../../domain/kubernetes/mentions/look-alikes.ts";
 import { mentionsIn } from "../../../domain/kubernetes/mentions/mentions.ts";
 import { RBAC_GROUP } from "../../../domain/kubernetes/rbac.ts";
-import type { Reference } from "../../../domain/kubernetes/references.ts";
+import { LINK_KINDS, type LinkKind, type Reference } from "../../../domain/kubernetes/references.ts";
+import type { Referrers } from "../../../ports/references.ts";
 import { apiPath } from "../api-path.ts";
 import { metadataSchema } from "../metadata.ts";
 import { METADATA_LIST } from "../transport/client.ts";
@@ -18,7 +19,9 @@ const ownedSchema = z.object({
   metadata: placed.extend({ ownerReferences: metadataSchema.shape.ownerReferences }),
 });
 
-function namedByAccount(item: unknown, names: ReadonlySet<string>): Reference[] {
+type Link = Reference & { namespace: string };
+
+function namedByAccount(item: unknown, names: ReadonlySet<string>): Link[] {
   const { name: account, namespace, annotations } = annotatedSchema.parse(item).metadata;
   return Object.entries(annotations ?? {}).flatMap(([key, value]) => {
     // A value that is just NAME, NAMESPACE/NAME or a list of those counts under any key.
@@ -36,7 +39,7 @@ function namedByAccount(item: unknown, names: ReadonlySet<string>): Reference[] 
   });
 }
 
-function ownersOfSecret(item: unknown): Reference[] {
+function ownersOfSecret(item: unknown): Link[] {
   const { name, namespace, ownerReferences } = ownedSchema.parse(item).metadata;
   const by = `Secret/${name} (ownerReferences), which would be deleted with it`;
   return (ownerReferences ?? []).flatMap((owner) =>
@@ -44,7 +47,7 @@ function ownersOfSecret(item: unknown): Reference[] {
   );
 }
 
-function namedByRole(item: unknown, names: ReadonlySet<string>): Reference[] {
+function namedByRole(item: unknown, names: ReadonlySet<string>): Link[] {
   const { name, namespace } = ownedSchema.parse(item).metadata;
   return secretsInRole(item, names).map((secret) => ({
     namespace,
@@ -53,26 +56,30 @@ function namedByRole(item: unknown, names: ReadonlySet<string>): Reference[] {
   }));
 }
 
-/** The Secrets that a ServiceAccount's annotation or a Role names, or that own another Secret, in one namespace or in all. */
-export async function listLinks(
+const FINDERS = { ServiceAccount: namedByAccount, Secret: ownersOfSecret, Role: namedByRole };
+
+/** The Secrets that a ServiceAccount's annotation or a Role names, or that own another Secret. */
+export async function listLinksOfKind(
   { client, names, ownerKeys }: Lookup,
+  kind: LinkKind,
   namespace?: string,
-): Promise<Reference[]> {
-  const list = async (kind: string, group: string, find: typeof namedByRole): Promise<Reference[]> => {
-    const withOrigin = (item: unknown): Reference[] =>
-      find(item, names).map((reference) => {
+): Promise<Referrers> {
+  const isRole = kind === "Role";
+  const listed = await client.list(
+    `${kind}s${namespace ? ` in ${namespace}` : ""}`,
+    apiPath(`${kind.toLowerCase()}s`, { group: isRole ? RBAC_GROUP : "", namespace }),
+    (item) =>
+      FINDERS[kind](item, names).map((link) => {
         const { home, owner } = referrerOf(kind, item, ownerKeys);
-        return { ...reference, from: { home, owner } };
-      });
-    const what = `${kind}s${namespace ? ` in ${namespace}` : ""}`;
-    const path = apiPath(`${kind.toLowerCase()}s`, { group, namespace });
-    return (
-      await client.list(what, path, withOrigin, kind === "Role" ? {} : { accept: METADATA_LIST })
-    ).flat();
-  };
-  return [
-    ...(await list("ServiceAccount", "", namedByAccount)),
-    ...(await list("Secret", "", ownersOfSecret)),
-    ...(await list("Role", RBAC_GROUP, namedByRole)),
-  ];
+        return { namespace: link.namespace, link: { ...link, from: { home, owner } } };
+      }),
+    isRole ? {} : { accept: METADATA_LIST },
+  );
+  return { found: listed.flat(), size: listed.length };
+}
+
+export async function listLinks(lookup: Lookup, namespace: string): Promise<Reference[]> {
+  const lists: Referrers[] = [];
+  for (const kind of LINK_KINDS) lists.push(await listLinksOfKind(lookup, kind, namespace));
+  return lists.flatMap(({ found }) => found.flatMap(({ link }) => link ?? []));
 }

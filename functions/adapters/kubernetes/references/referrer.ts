@@ -12,6 +12,8 @@ export interface Lookup {
   ownerKeys: readonly string[];
   /** Told of each workload and custom resource that is listed for the whole cluster. */
   onObject?(kind: string, item: unknown): void;
+  /** Told of a built-in kind once all of its objects have been listed. */
+  onListed?(kind: string): void;
 }
 
 const referrerSchema = z.object({
