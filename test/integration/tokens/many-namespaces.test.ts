@@ -1,7 +1,9 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { range } from "es-toolkit";
-import { beforeEach, expect, test } from "vitest";
+import { beforeEach, expect, onTestFinished, test } from "vitest";
 import { statusReply } from "../../sandbox/proxy.ts";
 import { commandOn } from "../../sandbox/scanner.ts";
+import { podSpec } from "../../sandbox/seed/pods.ts";
 import { command, plane, proxy, seed, useControlPlane } from "../../sandbox/setup.ts";
 import { labels, unusedToken } from "../../sandbox/tokens.ts";
 
@@ -48,6 +50,8 @@ test("a report reads no namespace by itself, and finds what those reads would", 
   const whole = await command.scan();
   expect(readsOfOneNamespace()).toEqual([]);
   expect(kept(whole.tokens)).toEqual(KEPT);
+  const lists = proxy.requests.map(({ path }) => path).filter((path) => /\/(pods|deployments)$/.test(path));
+  expect(lists).toEqual(["/apis/apps/v1/deployments", "/api/v1/pods"]);
 
   proxy.intercept(({ path }) => (path === "/api/v1/pods" ? statusReply(403, "Forbidden") : undefined));
   const oneByOne = await (await commandOn(proxy.kubeconfig())).scan(SKIP_OTHER_PODS);
@@ -67,16 +71,54 @@ test("where the cluster's pods cannot be listed, any may hold a copy; with those
   ]);
 });
 
-test("no write rests on the list of the whole cluster", async () => {
-  await command.apply("mode: enforce");
-  proxy.intercept(async ({ path }, forward) => {
-    if (path !== "/api/v1/pods") return;
-    const reply = await forward();
-    await seed.pods([{ namespace: "team-4", name: "late", spec: MOUNT }]);
-    return reply;
+const LATE = {
+  "team-4/token": "referenced",
+  "team-5/token": "referenced",
+  "team-6/token": "referenced",
+  "team-7/token": "exempt",
+};
+
+let cleanUp: () => Promise<unknown>;
+
+async function addLateKeepers(): Promise<void> {
+  const cronJobs = "/apis/batch/v1/namespaces/team-5/cronjobs";
+  const keepUntil = (value: string | null) =>
+    plane.patch("/api/v1/namespaces/team-7", {
+      metadata: { annotations: { "token-reaper/keep-until": value } },
+    });
+  const template = { spec: { ...podSpec({ spec: MOUNT }), restartPolicy: "Never" } };
+  await seed.pods([{ namespace: "team-4", name: "late", spec: MOUNT }]);
+  await plane.create(cronJobs, {
+    metadata: { name: "late" },
+    spec: { schedule: "@yearly", jobTemplate: { spec: { template } } },
   });
-  const { tokens } = await command.apply("mode: enforce", { day: 7 });
+  await plane.patch("/api/v1/namespaces/team-6/serviceaccounts/token", {
+    metadata: { annotations: { sso: "token" } },
+  });
+  await keepUntil("forever");
+  cleanUp = () =>
+    Promise.all([plane.remove("/api/v1/namespaces/team-4/pods"), plane.remove(cronJobs), keepUntil(null)]);
+}
+
+test.each([
+  ["the whole cluster", [], {}],
+  [
+    "each namespace, where the cluster's list breaks",
+    ["/api/v1/pods", "/apis/batch/v1/cronjobs", "/api/v1/namespaces", "/api/v1/namespaces/team-8/pods"],
+    { "team-8/token": "references-unknown" },
+  ],
+])("lists that are 5 seconds old are made again before a write, of %s", async (_, broken: string[], held) => {
+  onTestFinished(async () => void (await cleanUp()));
+  let isJudged = false;
+  proxy.intercept(async ({ path }) => {
+    if (isJudged && broken.includes(path)) return "drop";
+    // The admission rules are read once the references have been.
+    if (isJudged || !path.endsWith("/validatingwebhookconfigurations")) return;
+    isJudged = true;
+    await Promise.all([addLateKeepers(), sleep(5_000)]);
+  });
+  const { reasons } = await command.apply();
+  expect(reasons).toMatchObject({ ...LATE, ...held });
   const stillValid = Object.entries(await labels(plane)).flatMap(([name, label]) => (label ? [] : name));
-  expect(stillValid.sort()).toEqual([...Object.keys(KEPT), "team-4/token"]);
-  expect(tokens["team-4/token"].detail).toBe("referenced by Pod/late");
+  expect(stillValid.sort()).toEqual(Object.keys({ ...KEPT, ...LATE, ...held }));
 });

@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { range } from "es-toolkit";
 import { expect, test } from "vitest";
+import { BATCH_SIZE } from "../../../functions/jobs/base/in-batches.ts";
 import { writeKubeconfig } from "../../sandbox/control-plane/kubeconfig.ts";
 import { type ControlPlane, startControlPlane } from "../../sandbox/control-plane.ts";
 import { freePort } from "../../sandbox/loopback.ts";
@@ -207,12 +209,13 @@ test.each([
 });
 
 test("references and the Namespace's exemption are read again just before the write", async () => {
+  const first = range(BATCH_SIZE).map((i) => `z/old-${i}`);
   await seed.tokens([
     unusedToken("late-pod/old"),
     unusedToken("late-note/old"),
-    unusedToken("z/old", { lastUsed: day(-400) }),
+    ...first.map((name) => unusedToken(name, { lastUsed: day(-400) })),
   ]);
-  // The token in z is the longest unused, so it is written first, after every namespace has been read once.
+  // The tokens in z are the longest unused, so they are the first batch, after every namespace has been read once.
   const stop = proxy.intercept(async ({ method }) => {
     if (method !== "PATCH") return;
     stop();
@@ -221,12 +224,17 @@ test("references and the Namespace's exemption are read again just before the wr
       metadata: { annotations: { "token-reaper/keep-until": "forever" } },
     });
   });
-  expect((await command.apply()).reasons).toEqual({
+  expect(
+    (await command.apply("mode: enforce\nnoticeFor: 0d\nbudget: { invalidationsPerDay: 30 }")).reasons,
+  ).toMatchObject({
     "late-pod/old": "referenced",
     "late-note/old": "exempt",
-    "z/old": "unused",
   });
-  expect(await labels(plane)).toEqual({ "late-pod/old": null, "late-note/old": null, "z/old": day(0) });
+  expect(await labels(plane)).toEqual({
+    "late-pod/old": null,
+    "late-note/old": null,
+    ...Object.fromEntries(first.map((name) => [name, day(0)])),
+  });
 });
 
 test("tokens that we are forbidden to write do not use up the budget", async () => {
