@@ -11,6 +11,8 @@ export const FEW_NAMESPACES = 10;
 const WHOLE_CLUSTER_SHARE = 0.2;
 /** One more request costs about as much as this many more objects in a list. */
 const OBJECTS_PER_REQUEST = 25;
+/** A list of this size is one request, so it is worth another try even if it was slow. */
+const ONE_PAGE = 500;
 const NAMESPACES_AT_ONCE = 5;
 
 /** A Namespace keeps its tokens with an annotation. */
@@ -99,7 +101,7 @@ export class ReferrerLists {
     const last = this.#whole.get(kind);
     if (!last) return remaining >= this.#namespaceCount * WHOLE_CLUSTER_SHARE;
     if (last.found instanceof ClusterError) return false;
-    return last.size <= remaining * OBJECTS_PER_REQUEST && last.took < life / 2;
+    return last.size <= remaining * OBJECTS_PER_REQUEST && (last.size <= ONE_PAGE || last.took < life / 2);
   }
 
   /** All pages of a list show the moment of its first, so a long one is old already when it ends. */

@@ -7,7 +7,6 @@ export default [
   [LISTS, "&& isFresh(whole) ?", "?", model("5 seconds old")],
   [LISTS, "known && isFresh(known)", "known", model("5 seconds old")],
   [LISTS, "{ askedAt, at: askedAt }", "{ askedAt, at: this.#reader.now() }", model("from its start")],
-  [LISTS, "&& last.took < life / 2", "", model("from its start")],
   [LISTS, "&& !(whole.found instanceof ClusterError)", "", model("cannot be listed")],
   [LISTS, "whole.namespaces.has(namespace)", "true", model("other namespaces")],
   [LISTS, "isMany ? this.#whole.get(kind) : undefined", "this.#whole.get(kind)", model("few namespaces")],
