@@ -1,4 +1,6 @@
+import { range } from "es-toolkit";
 import { afterEach, expect, test } from "vitest";
+import { BATCH_SIZE } from "../../functions/jobs/base/in-batches.ts";
 import { SCAN } from "./invocations.ts";
 import { Stage } from "./stage.ts";
 import { DAY, MINUTE } from "./world/calendar.ts";
@@ -60,8 +62,8 @@ test("a person's restore is dated by the server", async () => {
 });
 
 test("custom resources are listed once for all namespaces, and again when they are too old to write by", async () => {
-  stage = new Stage();
-  const first = stage.unusedToken();
+  stage = new Stage({ budget: { invalidationsPerDay: 100 } });
+  const [first] = range(BATCH_SIZE).map(() => stage.unusedToken());
   const second = stage.cluster.addSlot("web", {
     createdAt: first.createdAt,
     lastUsed: stage.cluster.daysFromNow(-150),

@@ -24,7 +24,7 @@ export const SLIPS: Change[] = [
   ],
   ["jobs/tokens/references.ts", "&& now() < latest.at + CUSTOM_LIFE - SEND_WITHIN", "", SCRIPTED],
   ["jobs/tokens/references.ts", "custom.at + CUSTOM_LIFE)", "Infinity)", SCRIPTED],
-  ["jobs/tokens/referrer-lists.ts", "if (jump)", "if (false)", SCRIPTED],
+  ["jobs/tokens/references.ts", "jump ? unread(jump)", "false ? unread(jump)", SCRIPTED],
   ["domain/tokens/manager.ts", "if (applier)", "if (false)", RULE],
   ["jobs/base/clock.ts", "Math.abs(ahead) > MAX_SKEW", "ahead > MAX_SKEW", SCRIPTED],
   ["jobs/base/clock.ts", "Math.abs(ahead) > MAX_SKEW", "Math.abs(ahead) >= MAX_SKEW", SCRIPTED],

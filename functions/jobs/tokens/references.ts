@@ -182,7 +182,10 @@ export function referenceReader(
     return async (some) => {
       const custom = await currentCustom(wanted);
       const listed = [...(await list(some))];
-      const reads = new Map(listed.map(([name, listings]) => [name, namespaceRead(name, listings, custom)]));
+      const jump = lists.clockJump();
+      const reads = new Map(
+        listed.map(([name, listings]) => [name, jump ? unread(jump) : namespaceRead(name, listings, custom)]),
+      );
       const listings = listed.flatMap(([, ofNamespace]) => ofNamespace);
       const askedAt = Math.min(...listings.map((listing) => listing.askedAt));
       return {

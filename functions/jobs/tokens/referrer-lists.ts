@@ -46,6 +46,8 @@ export class ReferrerLists {
   readonly #names: ReadonlySet<string>;
   readonly #namespaceCount: number;
   readonly #whole = new Map<Kind, WholeListing>();
+  #hasNewAnswer = false;
+  #jump: string | null = null;
 
   constructor(reader: Reader, names: ReadonlySet<string>, namespaceCount: number) {
     this.#reader = reader;
@@ -96,6 +98,14 @@ export class ReferrerLists {
     };
   }
 
+  /** A clock can jump in the middle of a pass too. Only an answer that has just come can show that. */
+  clockJump(): string | null {
+    const { api, clock } = this.#reader;
+    if (this.#hasNewAnswer) this.#jump ??= clock.jumpSince(api.serverTime());
+    this.#hasNewAnswer = false;
+    return this.#jump;
+  }
+
   /** After a failure each namespace is read by itself, so that one which cannot be read holds only its own tokens. */
   #paysWhole(kind: Kind, remaining: number, life: number): boolean {
     const last = this.#whole.get(kind);
@@ -129,12 +139,9 @@ export class ReferrerLists {
   }
 
   #listing(read: { found: Keeper[]; size: number } | ClusterError, askedAt: number): Listing {
-    const { api, clock } = this.#reader;
     const times = { askedAt, at: askedAt };
     if (read instanceof ClusterError) return { ...times, found: read, size: 0 };
-    // A clock can jump in the middle of a pass too.
-    const jump = clock.jumpSince(api.serverTime());
-    if (jump) return { ...times, found: new ClusterError(jump), size: 0 };
+    this.#hasNewAnswer = true;
     return { ...times, found: groupBy(read.found, ({ namespace }) => namespace), size: read.size };
   }
 }

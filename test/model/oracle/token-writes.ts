@@ -61,11 +61,11 @@ export function judgeTokenStep(landing: Landing, step: "invalidation" | "deletio
     account: landing.accounts?.get(slot),
     namespaceKeepUntil: keepUntil?.value,
     referenced:
-      referenced && links && custom && [...referenced.slots, ...links, ...custom.slots].includes(slot),
+      referenced && links && custom && [...referenced.slots, ...links.slots, ...custom.slots].includes(slot),
     copied: custom?.copied.includes(slot),
   };
   for (const rule of keepers(secret, memory, scene, policy, sentAt)) must(false, `${rule} (promise 1)`);
-  const readAt = Math.max(referenced?.at ?? 0, keepUntil?.at ?? 0);
+  const readAt = Math.min(referenced?.at ?? 0, links?.at ?? 0, keepUntil?.at ?? 0);
   must(sentAt - readAt <= WINDOW, "its references had been read long before");
   const active = activeUntil(secret, memory, policy, job.startedAt);
   must(sentAt - active > policy.unusedForDays * DAY, "it was not unused (promises 1 and 6)");

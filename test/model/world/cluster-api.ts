@@ -1,9 +1,11 @@
 import { ClusterError } from "../../../functions/domain/base/errors.ts";
 import type { Grant } from "../../../functions/domain/kubernetes/rbac.ts";
+import { REFERRER_KINDS } from "../../../functions/domain/kubernetes/references.ts";
 import type { TokenSecret } from "../../../functions/domain/kubernetes/token-secret.ts";
 import type { WorkloadObject } from "../../../functions/domain/kubernetes/workload.ts";
 import type { Policy } from "../../../functions/domain/policy/policy.ts";
 import type { ClusterApi } from "../../../functions/ports/cluster-api.ts";
+import type { Referrers } from "../../../functions/ports/references.ts";
 import { bindingOf, CREATOR, NAMESPACES, type Secret, type Slot } from "./cluster.ts";
 import { clusterWrites } from "./cluster-writes.ts";
 import type { Call, Gate, Job } from "./job.ts";
@@ -64,6 +66,10 @@ function copiesOf({ namespace, name, copies }: Slot) {
   }));
 }
 
+/** One kind stands for all workloads, and one for all links. The lists of the others are empty, and take no turn. */
+const [CRON_JOBS] = REFERRER_KINDS.filter((kind) => typeof kind !== "string" && kind.kind === "CronJob");
+const LINKS = "ServiceAccount";
+
 /** The reads that can show a change to a token. */
 const BRINGS_NEWS: readonly Call[] = ["secrets", "accounts", "namespaces", "grants", "custom kinds"];
 
@@ -89,6 +95,24 @@ export function clusterApi(job: Job, gate: Gate, policy: Policy): ClusterApi {
   function show(secret: Secret): TokenSecret {
     told.stamps.push({ namespace: secret.slot.namespace, lastUsed: secret.lastUsed });
     return metadataOf(secret);
+  }
+
+  function showWorkloads(namespaces: Iterable<string>): Referrers {
+    const found = [...namespaces].flatMap((namespace) => {
+      const slots = slotsIn(namespace).filter(({ referenced }) => referenced === "by a workload");
+      told.referenced.set(namespace, { at: cluster.now, slots });
+      return slots.map((slot) => ({ namespace, workload: workloadOf(slot) }));
+    });
+    return { found, size: found.length };
+  }
+
+  function showLinks(namespaces: Iterable<string>): Referrers {
+    const found = [...namespaces].flatMap((namespace) => {
+      const slots = slotsIn(namespace).filter(({ referenced }) => referenced === "by a link");
+      told.links.set(namespace, { at: cluster.now, slots });
+      return slots.map((slot) => ({ namespace, link: referenceTo(slot) }));
+    });
+    return { found, size: found.length };
   }
 
   return {
@@ -126,7 +150,10 @@ export function clusterApi(job: Job, gate: Gate, policy: Policy): ClusterApi {
         }));
     },
     async namespaces(only) {
-      const names = only === undefined ? NAMESPACES : [only];
+      const names =
+        only === undefined
+          ? [...new Set([...NAMESPACES, ...slotsIn().map((slot) => slot.namespace)])]
+          : [only];
       for (const name of names) told.keepUntil.delete(name);
       await read("namespaces");
       return names.map((name) => {
@@ -136,36 +163,41 @@ export function clusterApi(job: Job, gate: Gate, policy: Policy): ClusterApi {
       });
     },
     async workloads(namespace) {
-      told.referenced.delete(namespace);
       told.pods.delete(namespace);
       await read("workloads");
       const slots = slotsIn(namespace).filter(({ referenced }) => referenced === "by a workload");
-      told.referenced.set(namespace, { at: cluster.now, slots });
       const running = cluster.workloads.filter((workload) => workload.namespace === namespace);
       const pods = running.flatMap((workload) => workload.pods.map((pod) => ({ ...pod })));
       told.pods.set(namespace, { at: cluster.now, pods });
       return [...slots.map(workloadOf), ...running.flatMap((workload) => workload.objects())];
     },
+    // No write rests on this or on `workloads`, so neither leaves a reference in `told`.
     async links(namespace) {
-      told.links.delete(namespace);
       await read("links");
-      const slots = slotsIn(namespace).filter(({ referenced }) => referenced === "by a link");
-      told.links.set(namespace, slots);
-      return slots.map(referenceTo);
+      return slotsIn(namespace)
+        .filter(({ referenced }) => referenced === "by a link")
+        .map(referenceTo);
     },
-    // This leaves nothing in `told`, because no write may rest on it.
-    async referrersEverywhere() {
-      if ((await gate(job, "workloads")) !== "ok") throw new ClusterError("could not read every namespace");
-      const by = (how: Slot["referenced"], namespace?: string): Slot[] =>
-        slotsIn(namespace).filter(({ referenced }) => referenced === how);
-      return {
-        workloads: new Map(
-          cluster.slots.map(({ namespace }) => [namespace, by("by a workload", namespace).map(workloadOf)]),
-        ),
-        links: by("by a link").map(referenceTo),
-      };
+    async referrers(kind, where) {
+      if (kind !== CRON_JOBS && kind !== LINKS) {
+        answeredAt = cluster.now;
+        return { found: [], size: 0 };
+      }
+      const [call, answers, show] =
+        kind === LINKS
+          ? (["links", told.links, showLinks] as const)
+          : (["workloads", told.referenced, showWorkloads] as const);
+      if (typeof where === "string") {
+        answers.delete(where);
+        await read(call);
+        return show([where]);
+      }
+      // Each namespace can still be read by itself, so this failure need not show in the pass's status.
+      if ((await gate(job, call)) !== "ok") throw new ClusterError("could not read every namespace");
+      answeredAt = cluster.now;
+      return show(where);
     },
-    async customReferences() {
+    async customReferences(_names, _skipped, _configMaps, namespaces = new Set()) {
       told.custom = undefined;
       try {
         await read("custom kinds");
@@ -174,7 +206,12 @@ export function clusterApi(job: Job, gate: Gate, policy: Policy): ClusterApi {
       }
       const slots = slotsIn().filter(({ referenced }) => referenced === "by a custom resource");
       told.custom = { at: cluster.now, slots, copied: slotsIn().filter(({ copies }) => copies.size > 0) };
-      return { references: slots.map(referenceTo), unread: [], copies: slotsIn().flatMap(copiesOf) };
+      return {
+        references: slots.map(referenceTo),
+        unread: [],
+        copies: slotsIn().flatMap(copiesOf),
+        referrers: new Map([[CRON_JOBS, showWorkloads(namespaces)]]),
+      };
     },
     // Leftovers decide nothing, so a pass that cannot look for them is still complete.
     async accountUses() {

@@ -22,7 +22,7 @@ export interface Sent {
   accounts: Told["accounts"];
   admission: Told["admission"];
   trials: Told["trials"];
-  links: Slot[] | undefined;
+  links: { at: number; slots: Slot[] } | undefined;
   custom: Told["custom"];
   pods: { at: number; pods: Pod[] } | undefined;
 }

@@ -43,7 +43,7 @@ export interface Told {
   accounts?: Map<Slot, Slot["account"]>;
   keepUntil: Map<string, { at: number; value: string | null }>;
   referenced: Map<string, { at: number; slots: Slot[] }>;
-  links: Map<string, Slot[]>;
+  links: Map<string, { at: number; slots: Slot[] }>;
   custom?: { at: number; slots: Slot[]; copied: Slot[] };
   /** Copies of each namespace's pods. */
   pods: Map<string, { at: number; pods: Pod[] }>;
