@@ -12,8 +12,6 @@ interface Work {
   token: string;
   table: string;
   partition: string;
-  /** The namespaces that hold a token which is due, or null to list all at once. */
-  namespaces: string[] | null;
   /** The paths that list them. */
   customKinds: string[];
 }
@@ -23,7 +21,7 @@ const DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscov
 const client = new DynamoDBClient();
 
 export async function handler(work: Work): Promise<number> {
-  const { url, ca, token, table, partition, namespaces, customKinds } = work;
+  const { url, ca, token, table, partition, customKinds } = work;
   const agent = new Agent({ ca, keepAlive: true });
   let objects = 0;
   async function read(path: string, accept: string): Promise<string> {
@@ -59,14 +57,12 @@ export async function handler(work: Work): Promise<number> {
   await Promise.all([list("/api/v1/serviceaccounts"), list("/api/v1/namespaces", METADATA)]);
   JSON.parse(await read("/apis", DISCOVERY));
   for (const paths of chunk(customKinds, 4)) await Promise.all(paths.map((path) => list(path)));
-  for (const within of namespaces?.map((name) => `/namespaces/${name}`) ?? [""]) {
-    await Promise.all([
-      ...WORKLOAD_KINDS.map(({ group, resource }) =>
-        list(`${group ? `/apis/${group}` : "/api"}/v1${within}/${resource}`),
-      ),
-      ...["serviceaccounts", "secrets"].map((resource) => list(`/api/v1${within}/${resource}`, METADATA)),
-    ]);
-  }
+  await Promise.all([
+    ...WORKLOAD_KINDS.map(({ group, resource }) =>
+      list(`${group ? `/apis/${group}` : "/api"}/v1/${resource}`),
+    ),
+    ...["serviceaccounts", "secrets", "configmaps"].map((resource) => list(`/api/v1/${resource}`, METADATA)),
+  ]);
   // With no audit log, a pass reads the count of stale tokens.
   await read("/metrics", "text/plain");
   agent.destroy();

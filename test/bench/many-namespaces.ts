@@ -8,6 +8,7 @@ import { plant } from "./standard-cluster.ts";
 const NAMESPACES = 2000;
 const KINDS = 100;
 const RESOURCES = 50_000;
+const CONFIG_MAPS = 10_000;
 const GROUP = "bench.example.com";
 
 /** About 5 KB of short fields, as an operator's settings are. */
@@ -31,17 +32,33 @@ function resource(kind: number, i: number, uid?: string) {
   };
 }
 
+function configMap(i: number) {
+  const metadata = {
+    namespace: `team-${i % NAMESPACES}`,
+    name: `settings-${i}`,
+    uid: randomUUID(),
+    creationTimestamp: "2025-01-01T00:00:00Z",
+  };
+  return {
+    apiVersion: "v1",
+    kind: "ConfigMap",
+    metadata,
+    data: { "app.conf": "setting = value\n".repeat(60) },
+  };
+}
+
 /** The commonest old cluster, in report mode: one unused token in each of many namespaces. */
 export async function benchManyNamespaces(): Promise<Measurement[]> {
   const { cluster, plane, deploy, stop } = await startRig();
-  await plant(cluster, { namespaces: NAMESPACES, tokens: NAMESPACES, pods: 5 * NAMESPACES }, 1);
+  await plant(cluster, { namespaces: NAMESPACES, tokens: NAMESPACES, pods: 5 * NAMESPACES }, () => true);
+  await plantObjects(plane, "configmaps", range(CONFIG_MAPS).map(configMap));
   await cluster.seed.customResources(range(KINDS).map((kind) => resource(kind, RESOURCES + kind)));
   const paths = range(KINDS).map((kind) => `/apis/${GROUP}/v1/kind${kind}xs`);
 
   const handler = await deploy("");
   await handler.pass();
   const { requests } = await handler.countedPass();
-  const quiet = await handler.quietPasses(null, paths);
+  const quiet = await handler.quietPasses(paths);
 
   // A fifth of them are of one kind, so that it takes many pages.
   const sizes = chunk(range(RESOURCES), RESOURCES / KINDS);
@@ -61,10 +78,11 @@ export async function benchManyNamespaces(): Promise<Measurement[]> {
 
   return [
     {
-      measure: "A quiet pass over 2,000 namespaces with an unused token each, and 100 custom kinds",
-      result: `${requests} requests; ${seconds(quiet.ms)}; ${times(quiet.ms / quiet.bareMs)} the bare reads (${seconds(quiet.bareMs)})`,
-      reach: "300 requests, 1.3x",
-      met: requests <= 300 && quiet.ms / quiet.bareMs <= 1.3,
+      measure:
+        "A quiet pass over 2,000 namespaces with an unused token each, 100 custom kinds and 10,000 ConfigMaps",
+      result: `${requests} requests; ${seconds(quiet.ms)}; ${times(quiet.ms / quiet.bareMs)} the bare reads (${seconds(quiet.bareMs)}); ${quiet.tokenWrites} token writes`,
+      reach: "300 requests, 1.3x, no token write",
+      met: requests <= 300 && quiet.ms / quiet.bareMs <= 1.3 && quiet.tokenWrites === 0,
     },
     {
       measure: "The same with 50,000 custom resources of 5 KB",

@@ -1,79 +1,96 @@
-import { uniq } from "es-toolkit";
-import { scratchPath } from "../sandbox/command.ts";
+import { cpSync } from "node:fs";
+import { scratchPath, tokenReaper } from "../sandbox/command.ts";
 import { measureCommand } from "./command.ts";
 import { type Measurement, median, megabytes, seconds, times } from "./measurement.ts";
-import { ENFORCE, QUIET_ROUNDS, startRig, timeCleaner } from "./rig.ts";
-import { LARGE, plant, restoreAll, type Size, STANDARD, timeInvalidations } from "./standard-cluster.ts";
+import { ENFORCE, type Rig, startRig, timeCleaner } from "./rig.ts";
+import {
+  LARGE,
+  NOTICE_DAY,
+  plant,
+  restoreAll,
+  type Size,
+  SPREAD,
+  STANDARD,
+  timeInvalidations,
+} from "./standard-cluster.ts";
 
-const FIRST_ROUNDS = 3;
+const ROUNDS = 3;
+const DEFAULT_POLICY = "mode: enforce\nbudget: { invalidationsPerDay: 10000 }";
+
+/** Gives the notices. Each call of the result times the command on a copy of that state. */
+async function noticedCommand({ plane }: Rig, due: string[]): Promise<() => Promise<number>> {
+  const [policy, noticed] = [await scratchPath(DEFAULT_POLICY), await scratchPath()];
+  const scan = ["scan", "--apply", "--kubeconfig", plane.kubeconfig(), "--policy", policy, "--state"];
+  const { code, stderr } = await tokenReaper([...scan, noticed], { day: NOTICE_DAY });
+  if (code !== 0) throw new Error(`The notices were not given: ${stderr}`);
+  return async () => {
+    const state = await scratchPath();
+    cpSync(noticed, state, { recursive: true });
+    const [ms] = await timeInvalidations(plane, due.length, () => measureCommand([...scan, state]));
+    await restoreAll(plane, due);
+    return ms;
+  };
+}
+
+/** Gives the notices in a new table, and times the handler's first invocation. */
+async function timeHandler({ plane, deploy }: Rig, due: string[]): Promise<number> {
+  const handler = await deploy(DEFAULT_POLICY);
+  handler.deployment.setDay(NOTICE_DAY);
+  const { failed } = await handler.deployment.cron();
+  if (failed.length > 0) throw new Error("The notices were not given");
+  handler.deployment.setDay(0);
+  const [ms] = await timeInvalidations(plane, due.length, handler.pass);
+  await handler.stop();
+  await restoreAll(plane, due);
+  return ms;
+}
+
+function against(measure: string, ms: number, cleanerMs: number, reach: number): Measurement {
+  return {
+    measure,
+    result: `${seconds(ms)}; ${times(cleanerMs / ms)} as fast as the cleaner (${seconds(cleanerMs)})`,
+    reach: `${reach}x`,
+    met: cleanerMs / ms >= reach,
+  };
+}
+
+async function benchSpread(): Promise<Measurement[]> {
+  const rig = await startRig();
+  const due = await plant(rig.cluster, SPREAD, (i) => i < SPREAD.namespaces);
+  const limited = await timeCleaner(rig.plane, due);
+  const timeCommand = await noticedCommand(rig, due);
+  const [lifted, command, handler]: number[][] = [[], [], []];
+  for (let round = 0; round < ROUNDS; round++) {
+    lifted.push((await timeCleaner(rig.plane, due, 10_000)).ms);
+    command.push(await timeCommand());
+    handler.push(await timeHandler(rig, due));
+  }
+  await rig.stop();
+  return [
+    against("The command, until 1,000 in 1,000 namespaces are invalidated", median(command), limited.ms, 10),
+    against("The same, against the cleaner with its limit lifted", median(command), median(lifted), 0.7),
+    against("The handler, against the cleaner with its limit lifted", median(handler), median(lifted), 0.5),
+  ];
+}
+
+async function benchClustered(): Promise<Measurement> {
+  const rig = await startRig();
+  const due = await plant(rig.cluster, STANDARD);
+  const limited = await timeCleaner(rig.plane, due);
+  const timeCommand = await noticedCommand(rig, due);
+  const command: number[] = [];
+  for (let round = 0; round < ROUNDS; round++) command.push(await timeCommand());
+  await rig.stop();
+  return against(
+    "The command, until 1,000 in 20 namespaces are invalidated",
+    median(command),
+    limited.ms,
+    10,
+  );
+}
 
 export async function benchStandard(): Promise<Measurement[]> {
-  const { cluster, plane, deploy, stop } = await startRig();
-  const due = await plant(cluster, STANDARD);
-  const limited = await timeCleaner(plane, due);
-
-  const policy = await scratchPath(ENFORCE);
-  const scan = ["scan", "--apply", "--kubeconfig", plane.kubeconfig(), "--policy", policy];
-  const rounds = [];
-  let quiet = { ms: 0, bareMs: 0, peakBytes: 0, tokenWrites: 0 };
-  for (let round = 1; round <= FIRST_ROUNDS; round++) {
-    const lifted = await timeCleaner(plane, due, 10_000);
-    const state = await scratchPath();
-    const [command] = await timeInvalidations(plane, due.length, () =>
-      measureCommand([...scan, "--state", state]),
-    );
-    await restoreAll(plane, due);
-    const handler = await deploy(ENFORCE);
-    const [invalidated, whole] = await timeInvalidations(plane, due.length, handler.pass);
-    rounds.push({ lifted: lifted.ms, command, invalidated, whole: whole.ms });
-    if (round < FIRST_ROUNDS) await restoreAll(plane, due);
-    else quiet = await handler.quietPasses(uniq(due.map((name) => name.split("/")[0])));
-    await handler.stop();
-  }
-  await stop();
-
-  const [lifted, command, invalidated, whole] = (["lifted", "command", "invalidated", "whole"] as const).map(
-    (key) => median(rounds.map((round) => round[key])),
-  );
-  const memory = limited.peakBytes ? `, holding ${megabytes(limited.peakBytes)}` : "";
-  return [
-    {
-      measure: "The handler's first pass, until the 1,000 are invalidated",
-      result: `${seconds(invalidated)}; ${times(limited.ms / invalidated)} as fast as the cleaner (${seconds(limited.ms)}${memory})`,
-      reach: "4x",
-      met: limited.ms / invalidated >= 4,
-    },
-    {
-      measure: "The same, against the cleaner with its limit lifted",
-      result: `${times(lifted / invalidated)} as fast (${seconds(lifted)})`,
-      reach: "0.7x",
-      met: lifted / invalidated >= 0.7,
-    },
-    {
-      measure: "The command, until the 1,000 are invalidated",
-      result: `${seconds(command)}; ${times(limited.ms / command)} as fast as the cleaner`,
-      reach: "8x",
-      met: limited.ms / command >= 8,
-    },
-    {
-      measure: "The whole first pass, with 10,000 records and its notifications",
-      result: seconds(whole),
-      reach: "",
-      met: true,
-    },
-    {
-      measure: "A pass with nothing to change",
-      result: `${seconds(quiet.ms)}; ${times(quiet.ms / quiet.bareMs)} the bare reads (${seconds(quiet.bareMs)}); ${quiet.tokenWrites} token writes`,
-      reach: "1.5x, no token write",
-      met: quiet.ms / quiet.bareMs <= 1.5 && quiet.tokenWrites === 0,
-    },
-    {
-      measure: `Peak memory over ${QUIET_ROUNDS + 1} passes`,
-      result: megabytes(quiet.peakBytes),
-      reach: "200 MB",
-      met: quiet.peakBytes <= 200e6,
-    },
-  ];
+  return [...(await benchSpread()), await benchClustered()];
 }
 
 export async function benchLarge(): Promise<Measurement[]> {

@@ -53,8 +53,8 @@ export async function startRig() {
       return tokens.reduce((sum, { version }) => sum + Number(version?.N), 0);
     }
 
-    /** Passes with nothing to change, in turn with the bare reads. Null has those list every namespace at once. */
-    async function quietPasses(namespaces: string[] | null, customKinds: string[] = []) {
+    /** Passes with nothing to change, in turn with the bare reads. */
+    async function quietPasses(customKinds: string[] = []) {
       const program = await bundle('export * from "./test/bench/bare-pass.ts"', join(folder, "bare.mjs"));
       const bare = await startLambda(program, variables);
       const { url, ca, adminToken: token } = plane;
@@ -64,7 +64,6 @@ export async function startRig() {
         token,
         table: variables.TABLE_NAME,
         partition: cluster.arn,
-        namespaces,
         customKinds,
       };
       const versionsBefore = await tokenVersions();

@@ -13,23 +13,27 @@ export interface Size {
   pods: number;
 }
 
+/** A notice that was given on this day has run by today. */
+export const NOTICE_DAY = -8;
+
 export const STANDARD: Size = { namespaces: 200, tokens: 10_000, pods: 20_000 };
+/** The commonest old cluster, with an unused token in each namespace. */
+export const SPREAD: Size = { ...STANDARD, namespaces: 1000 };
 export const LARGE: Size = { namespaces: 2000, tokens: 100_000, pods: 150_000 };
 
-/** Every token in this share of the namespaces is due. Gives their names. */
+/** Gives the names of the tokens that are due: by default, all in a tenth of the namespaces. */
 export async function plant(
   { seed }: RunningCluster,
   { namespaces, tokens, pods }: Size,
-  share = 0.1,
+  isDue = (i: number): boolean => i % namespaces < namespaces / 10,
 ): Promise<string[]> {
-  const isDue = (i: number): boolean => i % namespaces < namespaces * share;
   const seeds = Array.from({ length: tokens }, (_, i) => ({
     namespace: `team-${i % namespaces}`,
     name: `service-${i}-token-x4k9q`,
     serviceAccount: `service-${i}`,
     kind: "auto-generated" as const,
     createdAt: daysAgo(900),
-    lastUsed: day(isDue(i) ? -400 - (i % 97) : -1),
+    lastUsed: day(isDue(i) ? -400 - (i % 97) : NOTICE_DAY - 1),
   }));
   await seed.tokens(seeds, { sign: false });
   await seed.pods(
