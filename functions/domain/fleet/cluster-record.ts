@@ -43,6 +43,7 @@ export const clusterRecordSchema = z.object({
   /** The hash of the last policy that its history names. */
   notedPolicy: z.string().optional(),
   lastPass: passSummarySchema.nullable(),
+  lastPassId: z.string().optional(),
   /** When the last pass but one that read the cluster ended. */
   previousPassAt: z.string().optional(),
   /** The last pass over one namespace or one owner's tokens. */

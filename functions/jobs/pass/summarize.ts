@@ -124,7 +124,11 @@ export async function summarize(
         ...record,
         cluster,
         judged,
-        ...(record.lastPass && record.judged && { previousPassAt: record.judged.at }),
+        // A pass that runs out of time while it delivers comes here twice.
+        ...(record.lastPass &&
+          record.judged &&
+          record.lastPassId !== checkpoint.pass && { previousPassAt: record.judged.at }),
+        lastPassId: checkpoint.pass,
         staleCounter,
         seenTokenAges: seenAges,
         rbacFindings: rbac?.findings ?? [],
