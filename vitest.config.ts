@@ -3,9 +3,17 @@ import { LongestFirst } from "./test/sandbox/vitest/longest-first.ts";
 
 /** `npm run test:slow` runs these. They take long and cover code that seldom changes, and CI must end within 20 minutes. */
 const SLOW = [
-  "test/integration/cli/package.test.ts",
-  "test/integration/history/limits.test.ts",
+  "test/integration/access/{doctor,onboard,reapply}.test.ts",
+  "test/integration/cli/{command-input,named-cluster,package}.test.ts",
+  "test/integration/history/{acceptance,limits}.test.ts",
+  "test/integration/kubernetes/kubeconfig.test.ts",
+  "test/integration/migration/migration.test.ts",
   "test/integration/pass/deadline.test.ts",
+  "test/integration/report/{plan,printed-commands}.test.ts",
+  "test/integration/stack/template.test.ts",
+  "test/model/looks.test.ts",
+  "test/unit/audit/files.test.ts",
+  "test/unit/state/folder-faults.test.ts",
   "test/sandbox/tests/integration/*.test.ts",
 ];
 
@@ -26,7 +34,7 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: "unit", include: ["test/**/unit/**/*.test.ts", "test/model/*.test.ts"] },
+        test: { name: "unit", include: ["test/**/unit/**/*.test.ts", "test/model/*.test.ts"], exclude: SLOW },
       },
       {
         extends: true,

@@ -2,6 +2,7 @@ import { EventBridgeClient, PutEventsCommand } from "@aws-sdk/client-eventbridge
 import { PublishCommand, SNSClient } from "@aws-sdk/client-sns";
 import { chunk } from "es-toolkit";
 import { messageOf } from "../../domain/base/errors.ts";
+import { isCampaignMessage } from "../../domain/campaign/messages.ts";
 import { isUrgent } from "../../domain/events/kinds.ts";
 import { compareSeverities } from "../../domain/events/severity.ts";
 import type { Notification } from "../../domain/history/history-entry.ts";
@@ -107,8 +108,10 @@ export function awsNotifier({ topicArn, eventBus, compose, eventBody }: Notifier
       const { taken, failure } = await putEvents(notifications);
       const unsent = failure && `could not publish to EventBridge, so the next pass will: ${failure}`;
       // SNS gets only what EventBridge took. Otherwise the digest would repeat every hour while the bus is down.
-      // An urgent notification, such as a lockout, is sent regardless.
-      const told = notifications.some(isUrgent) ? notifications : taken;
+      // An urgent notification, such as a lockout, is sent regardless. A reminder can wait.
+      const told = notifications.some((one) => isUrgent(one) && !isCampaignMessage(one))
+        ? notifications
+        : taken;
       try {
         if (told[0]) await publishToTopic(told, told[0]);
         return { accepted: taken.map(({ id }) => id), failure: unsent };

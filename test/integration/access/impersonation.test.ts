@@ -91,13 +91,14 @@ describe.each([
     expect(await labels(plane)).toEqual({ "team-a/old": null, "team-a/leaked": `revoked-${day(0)}` });
     const tenant = janitorOf("team-a");
     await expect
-      .poll(() => writesSince(mark))
+      // The writes of one batch are sent together, so their order is not fixed.
+      .poll(() => writesSince(mark).sort())
       .toEqual([
-        ["patch team-a/old", actor("invalidator"), tenant],
         ["delete ci/dead", actor("deleter"), undefined],
         ["delete team-a/dead", actor("deleter"), tenant],
-        ["patch team-a/old", actor("invalidator"), tenant],
         ["patch team-a/leaked", actor("invalidator"), tenant],
+        ["patch team-a/old", actor("invalidator"), tenant],
+        ["patch team-a/old", actor("invalidator"), tenant],
       ]);
     expect(eventsSince(mark).filter(({ impersonatedUser }) => impersonatedUser)).toHaveLength(4);
   });

@@ -261,3 +261,15 @@ test("the command sends the reminders after an applying scan, and sends again wh
   expect([(await scan()).code, (await scan()).code]).toEqual([0, 0]);
   expect(accepted).toMatchObject([{ body: expect.stringContaining("delivery: 1 unjustified token") }]);
 });
+
+test("while EventBridge refuses a reminder, SNS does not get it again with each pass", async () => {
+  await seed.token(inUse("ci/deploy"));
+  await deployWith(`audit: off\ncampaign: { justifyBy: ${day(30)} }`);
+  aws.eventBridge.failEntries(({ detail }) => detail.type === "campaign-reminder");
+  await passOn(0);
+  aws.eventBridge.failEntries();
+  await passOn(0);
+  expect(
+    deployment.messages().filter(({ attributes }) => attributes.type === "campaign-reminder"),
+  ).toHaveLength(1);
+});

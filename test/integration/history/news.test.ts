@@ -266,7 +266,9 @@ test("a use after a restore, or after a gap between passes, is no awakening", as
   await setLabel(plane, "ci/restored", day(-60));
   await passOn(-59);
   await setLabel(plane, "ci/restored", null);
-  for (const { token } of [restored, unwatched]) expect((await call(token)).status).toBe(200);
+  // The server notices a moment later that the label is gone.
+  for (const { token } of [restored, unwatched])
+    await expect.poll(async () => (await call(token)).status, { timeout: 30_000 }).toBe(200);
   await passOn(0);
   expect(told().map(({ type }) => type)).toEqual(["summary", "adoption", "restore"]);
 });
