@@ -177,6 +177,13 @@ test("an exemption that runs out is told once, and not before its last day has e
   expect(eventsOf(secret, "exemption-lifted")).toMatchObject([{ evidence: { ranOut: "command" } }]);
 });
 
+test("an exemption by exempt that runs out before any pass has seen it is told too", async () => {
+  const secret = await watching();
+  await stage.jobs.exempt(secret.slot, 0);
+  await twoPasses(1);
+  expect(eventsOf(secret, "exemption-lifted")).toMatchObject([{ evidence: { ranOut: "command" } }]);
+});
+
 test("an exemption that was lifted on its last day does not also run out", async () => {
   const secret = await watching();
   await stage.jobs.exempt(secret.slot, 0);

@@ -63,6 +63,12 @@ export function withNews(record: TokenRecord, sight: Sight, policy: Policy, acto
   return next;
 }
 
+/** Notes the end of an exemption by `exempt`, which may come before any pass has seen it. */
+export function expectingEnd({ announced }: TokenRecord, until: string): Announced {
+  const others = (announced?.ends ?? []).filter(({ from }) => from !== "command");
+  return { ...announced, ends: [...others, { from: "command", until }] };
+}
+
 /** One that was lifted or replaced has an event of its own. An entry that the policy dropped has none, so its end is news. */
 function hasRunOut(
   record: TokenRecord,

@@ -8,6 +8,7 @@ import { RETIRE_ANNOTATION } from "../../domain/kubernetes/token-secret.ts";
 import { policyIn } from "../../domain/policy/namespaces.ts";
 import type { Input } from "../../domain/report/routes.ts";
 import { placesKeeping, settingCopiesAside } from "../../domain/tokens/copies.ts";
+import { expectingEnd } from "../../domain/tokens/news.ts";
 import { voidNotice } from "../../domain/tokens/notice.ts";
 import { addTransition } from "../../domain/tokens/record.ts";
 import { defaultQuietDays, isAnnotatedToRetire, withoutRetirement } from "../../domain/tokens/retirement.ts";
@@ -51,6 +52,7 @@ export function exemptToken(session: Session, request: Input<"exempt">): Promise
         ...record,
         context: powers ? { ...omit(record.context, ["powersUnknown"]), powers } : record.context,
         exemption: { until, by: session.by, reason },
+        announced: expectingEnd(record, until),
         exemptedAs: [...others, { key, isOlder: false, powers }],
         held: null,
       };

@@ -74,6 +74,9 @@ export async function quietPass(world: World, jobs: Invocations, since: number):
     // This is the first read of a Secret that the last pass revoked, or deleted while a finalizer held it.
     const wasChanged = known?.deleted || known?.secret.invalidSince === `revoked-${dateLabel(since)}`;
     if (record === known || known?.held?.reason === "write-refused" || wasChanged) continue;
+    // A doubt about stamps that the last pass raised starts the unused period again, so an old try now counts as a lockout.
+    const added = record.history.slice(known?.history.length).map(({ type }) => type);
+    if (known?.context.stamps && isEqual(added, ["lockout"])) continue;
     const fields = Object.keys(record).filter((key) => !isEqual(record[key], known?.[key]));
     oracle.require(false, `a quiet pass wrote the record of ${uid}, and changed ${fields.join(", ")}`);
   }
