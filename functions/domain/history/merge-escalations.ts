@@ -10,7 +10,7 @@ import type { ListedToken, Notification } from "./history-entry.ts";
 /** A binding that reaches more tokens than this is told once. */
 const MAX_APART = 5;
 /** This many fit in one of EventBridge's events, even with the longest names. */
-export const MAX_LISTED = 200;
+const MAX_LISTED = 200;
 
 /** One notification to send, and the ids of the transitions that it stands for. */
 export interface Merged {

@@ -72,11 +72,11 @@ function reminder({ tokens, evidence, at }: CampaignMessage, { origin }: Readers
     .slice(0, MAX_WITH_COMMANDS)
     .map((one) => ({ text: textOf(one), actions: actionsFor(one) }));
   const worst = fitting(whole, ROOM.withCommands);
-  const [next, ...others] = unjustified.slice(worst.length);
-  const brief = (next ? [next, ...others] : []).map((one) => ({
-    text: `${nameOf(one)}: ${describeUse(one)}`,
-    actions: [],
-  }));
+  const others = unjustified.slice(worst.length);
+  const [next] = others;
+  const brief = others.map((one) => ({ text: `${nameOf(one)}: ${describeUse(one)}`, actions: [] }));
+  const shown = [...worst, ...fitting(brief, ROOM.list)];
+  const total = Number(evidence.unjustified);
   const removals = toRemove.map((one) => ({
     text: `${nameOf(one)}: remove it from ${one.managedBy}.`,
     actions: [],
@@ -91,11 +91,7 @@ function reminder({ tokens, evidence, at }: CampaignMessage, { origin }: Readers
           },
         ]
       : []),
-    ...listOf(
-      "Unjustified, the worst first",
-      [...worst, ...fitting(brief, ROOM.list)],
-      Number(evidence.unjustified),
-    ),
+    ...listOf("Unjustified, the worst first", shown, total),
     ...(next
       ? [
           {
@@ -104,11 +100,7 @@ function reminder({ tokens, evidence, at }: CampaignMessage, { origin }: Readers
           },
         ]
       : []),
-    ...hints(
-      unjustified,
-      Number(evidence.unjustified) > worst.length + fitting(brief, ROOM.list).length,
-      origin,
-    ),
+    ...hints(unjustified, total > shown.length, origin),
     ...listOf(
       "Invalidated, and waiting to be removed where they are declared",
       fitting(removals, ROOM.list),
