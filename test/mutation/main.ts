@@ -36,27 +36,30 @@ async function run([file, name]: Mutant["test"]): Promise<{
     cwd: copy,
     stdio: "ignore",
     // Some mutants show only in a rare history, which CI's short run may not hold.
-    env: { MODEL_HISTORIES: "2000", ...process.env },
+    env: { MODEL_HISTORIES: "2000", MODEL_SHRINK: "0", ...process.env },
   });
   endWithOwner(child);
   await once(child, "exit");
   return JSON.parse(readFileSync(results, "utf8"));
 }
 
-const [only = ""] = process.argv.slice(2);
-const mutants = MUTANTS.filter((mutant) => JSON.stringify(mutant).includes(only)).map((mutant) => ({
-  ...mutant,
-  source: applyMutant(mutant),
-}));
-const proven = new Set<string>();
+const words = process.argv.slice(2);
+const mutants = MUTANTS.filter(
+  (mutant) => words.length === 0 || words.some((word) => JSON.stringify(mutant).includes(word)),
+).map((mutant) => ({ ...mutant, source: applyMutant(mutant) }));
+const passes = new Map<string, boolean>();
 const caught = new Map<string, boolean[]>();
 
 for (const { group, file, from, to, test, source } of mutants) {
-  if (!proven.has(String(test))) {
+  if (!passes.has(String(test))) {
     const { numPassedTests, numFailedTests } = await run(test);
-    if (numPassedTests === 0 || numFailedTests > 0)
-      throw new Error(`${test.join(": ")} does not pass on the real code`);
-    proven.add(String(test));
+    passes.set(String(test), numPassedTests > 0 && numFailedTests === 0);
+  }
+  if (!passes.get(String(test))) {
+    console.log(`NOT RUN  ${file}: ${test.join(": ")} does not pass on the real code`);
+    caught.set(group, [...(caught.get(group) ?? []), false]);
+    process.exitCode = 1;
+    continue;
   }
   const path = join(copy, "functions", file);
   const original = readFileSync(path);
