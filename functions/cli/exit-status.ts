@@ -7,6 +7,7 @@ import type { ClusterReport, Report } from "../domain/report/cluster-view.ts";
 import { isUnjustified } from "../domain/report/register-view.ts";
 import { isLockout } from "../domain/report/token-view.ts";
 import { type Origin, shellFor } from "../render/shell-commands.ts";
+import { GAPS } from "./gate-gaps.ts";
 import type { Finding } from "./options.ts";
 import { complain, EXIT } from "./terminal.ts";
 
@@ -43,13 +44,6 @@ const INCOMPLETE: Partial<Record<BlindSpotKind, string>> = {
   partial: "is only partly done",
 };
 
-/** The blind spot that hides a finding, even where the pass was complete. */
-const HIDDEN_BY: Partial<Record<Finding, BlindSpotKind>> = {
-  unused: "use-unknown",
-  awakening: "use-unknown",
-  stale: "audit-log",
-};
-
 /** Sets the exit code, and says on standard error why it is not 0, or what a 0 does not cover. */
 export function judgeReport({ clusters, scope }: Report, failOn: Finding[] = [], wasScanned = false): void {
   const findings = [...new Set(failOn)];
@@ -75,7 +69,14 @@ export function judgeReport({ clusters, scope }: Report, failOn: Finding[] = [],
       complain(
         `--fail-on goes by the last pass of ${cluster.name}, which could not be read live: ${cluster.liveError}`,
       );
-    for (const finding of findings) sayIfHidden(cluster, finding);
+    for (const finding of findings) {
+      const gap = GAPS[finding]?.(cluster);
+      if (!gap) continue;
+      complain(
+        `--fail-on ${finding} ${gap.isBlind ? "cannot be judged" : "may miss something"} in ${cluster.name}: ${gap.why}`,
+      );
+      if (gap.isBlind) process.exitCode = EXIT.incomplete;
+    }
   }
   failIfFound(findings.filter((finding) => clusters.some((cluster) => isFound(finding, cluster))));
 }
@@ -107,21 +108,6 @@ export function suggestNamespace({ clusters, scope }: Report, origin: Origin): v
     complain(
       `if you have rights in one namespace only, name it: ${shellFor(refused, origin).tokenReaper("scan", "-n", "NAMESPACE")}`,
     );
-}
-
-/** These are changes since an earlier pass, so they need one to compare with. */
-const NEED_FIRST_PASS: Finding[] = ["creation", "exposure", "escalation"];
-
-function sayIfHidden({ name, blindSpots, audit, watchedSince }: ClusterReport, finding: Finding): void {
-  if (watchedSince === undefined && NEED_FIRST_PASS.includes(finding))
-    complain(`--fail-on ${finding} cannot fire for ${name} until a scan --apply has read the whole cluster`);
-  const spot = blindSpots.find(({ kind }) => kind === HIDDEN_BY[finding]);
-  if (!spot) return;
-  complain(
-    spot.kind === "audit-log" && audit.logging === "unknown"
-      ? `--fail-on stale ${audit.staleTokenCounter ? "goes only by one API server's count since it started" : "can never fire"} for ${name}: a kubeconfig gives no audit log; use scan --eks, --api, or the audit command`
-      : `--fail-on ${finding} may miss something in ${name}: ${spot.message}`,
-  );
 }
 
 export function failIfFound(found: Finding[]): void {

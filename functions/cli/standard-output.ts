@@ -1,4 +1,4 @@
-import { fstatSync, writeFileSync } from "node:fs";
+import { fstatSync, statSync, writeFileSync } from "node:fs";
 import { messageOf } from "../domain/base/errors.ts";
 
 const STDOUT = 1;
@@ -26,4 +26,10 @@ export async function writeOut(text: string): Promise<void> {
   } catch (cause) {
     throw new OutputError(cause);
   }
+}
+
+/** Whether the output is thrown away, as by `> /dev/null` in a crontab. */
+export function isOutputDiscarded(): boolean {
+  const output = fstatSync(STDOUT);
+  return output.isCharacterDevice() && output.rdev === statSync("/dev/null", { throwIfNoEntry: false })?.rdev;
 }

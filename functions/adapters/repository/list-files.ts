@@ -1,8 +1,10 @@
-import { existsSync, realpathSync, statSync } from "node:fs";
+import { existsSync, lstatSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
 import { type Entry, walkSync } from "@nodelib/fs.walk";
+import { messageOf } from "../../domain/base/errors.ts";
 import { unreadableFile } from "../files/read-text.ts";
 import { below, gitIgnore, isRepository, patternsOf } from "./ignore-rules.ts";
+import { trackedFiles } from "./tracked-files.ts";
 
 export interface Listing {
   /** The repository that holds the paths. Without one it is the current folder, or else the nearest that holds them. */
@@ -32,7 +34,26 @@ function rootOf(paths: string[]): string {
   return nearest(common, isRepository) ?? (isWithin(here, common) ? here : common);
 }
 
-/** Lists the files at these paths. One that is named is listed even if Git ignores it, but not if `exclude` matches it. */
+/** The files at or below these ignored paths that are committed or staged all the same, as by `git add --force`. */
+function trackedAmong(ignored: Set<string>, errors: string[]): string[] {
+  const repositories = new Set([...ignored].flatMap((path) => nearest(dirname(path), isRepository) ?? []));
+  return [...repositories].flatMap((repository) => {
+    try {
+      return trackedFiles(repository)
+        .filter((path) => nearest(path, (one) => ignored.has(one)))
+        .filter(
+          (path) => lstatSync(path, { throwIfNoEntry: false })?.isFile() && realpathSync(path) === path,
+        );
+    } catch (error) {
+      errors.push(
+        `git could not say whether an ignored file in ${repository} is committed: ${messageOf(error).trim()}`,
+      );
+      return [];
+    }
+  });
+}
+
+/** Lists the files at these paths. One that is named or committed is listed even if Git ignores it, but not if `exclude` matches it. */
 export function listFiles(named: string[], exclude: string[]): Listing {
   const [pipes, errors]: [string[], string[]] = [[], []];
   let linksOutside = 0;
@@ -60,8 +81,12 @@ export function listFiles(named: string[], exclude: string[]): Listing {
   const excluded = patternsOf(exclude.map((pattern) => pattern.replace(/^\.\//, "/")));
   const isExcluded = (path: string, isFolder: boolean): boolean =>
     exclude.length > 0 && path !== root && excluded.ignores(below(root, path) + (isFolder ? "/" : ""));
-  const isWanted = ({ name, path, dirent }: Entry): boolean =>
-    name !== ".git" && !isExcluded(path, dirent.isDirectory()) && !isIgnored(path, dirent.isDirectory());
+  const ignored = new Set<string>();
+  const isWanted = ({ name, path, dirent }: Entry): boolean => {
+    if (name === ".git" || isExcluded(path, dirent.isDirectory())) return false;
+    if (isIgnored(path, dirent.isDirectory())) ignored.add(path);
+    return !ignored.has(path);
+  };
 
   const files = new Set<string>();
   const walked = new Set<string>();
@@ -86,5 +111,7 @@ export function listFiles(named: string[], exclude: string[]): Listing {
       else linksOutside++;
     }
   }
+  for (const path of trackedAmong(ignored, errors))
+    if (!isExcluded(path, false)) files.add(below(root, path));
   return { root, files: [...files].sort(), pipes, linksOutside, errors };
 }

@@ -23,7 +23,7 @@ export function addCheck(program: Command): void {
   addCommand(program, "check", {
     summary: "find token Secrets and token values in a repository or in rendered manifests",
     description:
-      "Find the token Secrets that YAML, JSON, Helm templates, Kustomize and Terraform declare without a justification, and committed token values. It needs no cluster, runs nothing and shows no value. With --state, --table or --api it says what the fleet knows of each token. It exits 3 on a finding.",
+      "Find the token Secrets that YAML, JSON, Helm templates, Kustomize and Terraform declare without a justification, and committed token values. It needs no cluster, runs nothing that it finds and shows no value. With --state, --table or --api it says what the fleet knows of each token. It exits 3 on a finding.",
     flags: ["state", "table", "api", "cluster"],
     formats: ["table", "json", "sarif"],
     examples: [

@@ -28,6 +28,7 @@ import { FINDINGS, judgeReport, suggestNamespace } from "../exit-status.ts";
 import { withMinSeverity } from "../min-severity.ts";
 import type { OutputFlags } from "../options.ts";
 import { ALL_FORMATS, addCommand, defaultStateFolder, failOnOption, withScopeOptions } from "../options.ts";
+import { isOutputDiscarded } from "../standard-output.ts";
 import { complain, EXIT, originOf, print, progress, styleOf } from "../terminal.ts";
 import { localChannels } from "../wiring/channels.ts";
 import { localFleet } from "../wiring/eks.ts";
@@ -172,9 +173,10 @@ function scanHere(flags: ScanFlags): Promise<Report> {
         );
       throw error;
     });
-    for (const outbox of outboxes) await markPrinted(services, outbox);
+    const isDiscarded = isOutputDiscarded();
+    for (const outbox of outboxes) failWith(await markPrinted(services, outbox, isDiscarded));
     if (apply && !isNarrowed(flags)) await remindOwners(services, channel);
-    if (flags.table === undefined && holdFirstNotices(outboxes))
+    if (flags.table === undefined && !isDiscarded && holdFirstNotices(outboxes))
       complain(
         `these are the first notices in the state folder ${flags.state ?? defaultStateFolder()}. They count only if the next run uses the same state: a pipeline that does not keep it gives notice for ever and never acts.`,
       );
@@ -186,7 +188,7 @@ function scanHere(flags: ScanFlags): Promise<Report> {
 async function printAlerts(services: Services, outbox: Outbox): Promise<void> {
   for (const alert of unprinted(services, outbox))
     complain([fullName(alert.cluster), subjectName(alert), describeAlert(alert)].filter(Boolean).join(": "));
-  await markPrinted(services, outbox);
+  await markPrinted(services, outbox, false);
 }
 
 /** The command's usual destination is its output, where the report has said all but that a round went out. */
@@ -207,7 +209,10 @@ async function remindOwners(services: Services, channel: Notifiers["channel"]): 
     }
     return { accepted: all.map(({ id }) => id), failure: null };
   };
-  const { failures } = await remind(services, { usual: { publish }, channel });
+  failWith((await remind(services, { usual: { publish }, channel })).failures);
+}
+
+function failWith(failures: string[]): void {
   for (const failure of failures) complain(failure);
   if (failures.length > 0) process.exitCode = EXIT.incomplete;
 }

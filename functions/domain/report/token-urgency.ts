@@ -44,7 +44,7 @@ function waitsForOwner(token: TokenView): boolean {
 }
 
 /** Such a token is in the state `active` only because nothing shows that it is unused. */
-function isUseUnknown({ state, reason }: TokenView): boolean {
+export function isUseUnknown({ state, reason }: TokenView): boolean {
   return state === "active" && NO_EVIDENCE.includes(reason);
 }
 

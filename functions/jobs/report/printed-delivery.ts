@@ -30,10 +30,22 @@ export function unprinted(services: Services, outbox: Outbox): Notification[] {
   );
 }
 
-/** To be called once the report that `withAlerts` gave for this outbox has been printed in full. */
-export async function markPrinted(services: Services, outbox: Outbox): Promise<void> {
-  const usual: Notifier = { publish: async (all) => ({ accepted: all.map(({ id }) => id), failure: null }) };
-  await deliver(services, { usual, channel: null }, outbox);
+const DISCARDED = "the output goes to /dev/null. Keep it, or add a channel under notify";
+
+/**
+ * To be called once the report that `withAlerts` gave for this outbox has been printed in full. Output that is discarded
+ * tells nobody, so it starts no notice. Gives why, where that holds one back.
+ */
+export async function markPrinted(
+  services: Services,
+  outbox: Outbox,
+  isDiscarded: boolean,
+): Promise<string[]> {
+  const usual: Notifier = {
+    publish: async (all) => ({ accepted: all.map(({ id }) => id), failure: null }),
+    findUnheard: async (all) => ({ unheard: isDiscarded ? all.map(({ id }) => id) : [], doubt: DISCARDED }),
+  };
+  return (await deliver(services, { usual, channel: null }, outbox)).failures;
 }
 
 /** Whether these outboxes hold notices to deliver, in a state that shows no earlier notice as delivered. */

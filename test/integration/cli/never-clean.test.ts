@@ -17,13 +17,34 @@ test("a gate does not pass on a state that has seen nothing, or nothing lately, 
   expect([await gate("status", "lockout"), await gate("status", "blind")]).toEqual([1, 3]);
   expect(await command.run(["scan", "--fail-on", "stale"])).toMatchObject({
     code: 0,
-    stderr: expect.stringContaining("--fail-on stale goes only by one API server's count"),
+    stderr: expect.stringContaining("it goes only by one API server's count"),
   });
   expect(await gate("status", "blind", { day: 2 })).toBe(0);
   expect(await gate("status", "lockout", { day: 60 })).toBe(1);
   expect(await command.run(["status", "--fail-on", "blind"], { day: 60 })).toMatchObject({
     code: 3,
     stdout: expect.stringMatching(/^As of 60 days ago.*blind spot: The last pass ended 60 days ago/s),
+  });
+});
+
+test("a gate that cannot see what it looks for does not pass", async () => {
+  expect(await gate("scan", "unused")).toBe(0);
+  await seed.token(unusedToken("ci/unknown", { lastUsed: "never" }));
+  expect(await command.run(["scan", "--fail-on", "unused"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/--fail-on unused cannot be judged .* 1 token is unknown. For ci\/unknown/),
+  });
+  await command.run(["exempt", "ci/unknown", "--until", day(9)]);
+  expect(await gate("scan", "unused")).toBe(0);
+
+  expect(await gate("scan", "creation")).toBe(1);
+  await command.apply("mode: report");
+  expect(await gate("scan", "creation")).toBe(0);
+
+  // The server's count is about the whole cluster, so one team's scan does not read it.
+  expect(await command.run(["scan", "-n", "ci", "--fail-on", "stale"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("--fail-on stale cannot be judged"),
   });
 });
 
@@ -94,7 +115,7 @@ test("news of a revoked token comes first, and --fail-on revoked fires until som
   expect(await gate("scan", "revoked")).toBe(0);
 });
 
-test("output that is cut short fails and starts no notice, and the first notices come with a warning", async () => {
+test("output that is cut short or discarded fails and starts no notice, and the first notices come with a warning", async () => {
   await seed.token(unusedToken("ci/old"));
   const where = ["--kubeconfig", plane.kubeconfig(), "--state", command.state];
   const scan = [
@@ -113,6 +134,7 @@ test("output that is cut short fails and starts no notice, and the first notices
   const scripts = [
     `ulimit -f 2048; exec "$@" >> "$0"`,
     'exec "$@"',
+    'exec "$@" > /dev/null',
     ...(existsSync("/dev/full") ? ['exec "$@" > /dev/full'] : []),
   ];
   for (const script of scripts) {
@@ -122,7 +144,7 @@ test("output that is cut short fails and starts no notice, and the first notices
     expect({ script, code, stderr }).toEqual({
       script,
       code: 1,
-      stderr: expect.stringContaining("no notice has started"),
+      stderr: expect.stringMatching(/no notice has started|1 notice .* did not start.*\/dev\/null/),
     });
   }
 

@@ -13,6 +13,8 @@ export default [
   ["adapters/manifests/find-objects.ts", "return setsType ? INDIRECT : undefined;", "return undefined;", SHAPES],
   ["adapters/manifests/values.ts", "NAME.test(text) ?", "true ?", FILES],
   ["adapters/repository/list-files.ts", "isWithin(root, target) &&", "", FILES],
+  ["adapters/repository/list-files.ts", "of trackedAmong(ignored, errors)", "of []", FILES],
+  ["adapters/repository/tracked-files.ts", '"-c", "core.fsmonitor=false",', "", FILES],
   ["adapters/repository/read-files.ts", "if (formatByName(file)) throw", "if (false) throw", SHAPES],
   ["domain/check/verdict.ts", "of overridden) {", "of overridden.slice(0, 0)) {", VERDICTS],
   ["domain/check/result.ts", "others.every((other) => isEqual(other, first))", "true", VERDICTS],

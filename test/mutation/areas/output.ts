@@ -12,4 +12,16 @@ export default [
   ["render/token-guide.ts", 'if (token.cause === "revoked")', "if (false)", ["report/terminal"]],
   ["domain/report/token-urgency.ts", "NO_EVIDENCE.includes(reason)", "false", ["report/terminal"]],
   ["render/formula-guard.ts", '"$1\'$2"', '"$1$2"', ["audit/command"]],
+  [
+    "cli/exit-status.ts",
+    "if (gap.isBlind) process",
+    "if (false) process",
+    ["never-clean", "cannot see what it looks for"],
+  ],
+  [
+    "jobs/report/printed-delivery.ts",
+    "isDiscarded ? all",
+    "false ? all",
+    ["never-clean", "cut short or discarded"],
+  ],
 ] satisfies Change[];

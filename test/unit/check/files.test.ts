@@ -1,4 +1,5 @@
-import { readFileSync, symlinkSync, truncateSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync, rmSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import Ajv from "ajv";
@@ -45,6 +46,26 @@ describe("which files are read", () => {
     const named = [join(root, "out"), join(root, "app/b.tmp.yaml")];
     expect(filesOf(await checkPaths(named))).toEqual(["app/b.tmp.yaml", "out/a.yaml"]);
     expect(filesOf(await checkPaths(named, { exclude: ["./app/"] }))).toEqual(["out/a.yaml"]);
+  });
+
+  test("an ignored file that is committed is read, and Git runs nothing that the repository names", async () => {
+    const names = ["out/forced.yaml", "out/built.yaml", "forced.tmp.yaml", "gone.tmp.yaml", "a.yaml"];
+    const root = repository({
+      ...Object.fromEntries(names.map((name) => [name, secret()])),
+      ".gitignore": "out/\n*.tmp.yaml\n",
+    });
+    execFileSync("git", ["add", "--force", "out/forced.yaml", "forced.tmp.yaml", "gone.tmp.yaml"], {
+      cwd: root,
+    });
+    rmSync(join(root, "gone.tmp.yaml"));
+    writeFileSync(join(root, ".git/config"), "[core]\nfsmonitor = touch ran\n");
+    const found = await checkPaths([root]);
+    expect([filesOf(found), found.errors]).toEqual([["a.yaml", "forced.tmp.yaml", "out/forced.yaml"], []]);
+    expect(existsSync(join(root, "ran"))).toBe(false);
+    expect(filesOf(await checkPaths([root], { exclude: ["forced.*"] }))).toEqual(["a.yaml"]);
+
+    writeFileSync(join(root, ".git/index"), "damaged");
+    expect((await checkPaths([root])).errors).toEqual([expect.stringMatching(/^git could not say/)]);
   });
 
   test("a missing path, and a run that reads nothing, are errors", async () => {

@@ -35,7 +35,13 @@ let made = 0;
 export function repository(files: Files): string {
   base ??= temporaryFolder("check").path;
   const root = join(base, String(++made));
-  for (const [file, contents] of Object.entries({ ".git/HEAD": "", ...files })) {
+  // Git takes these three for a repository, and running git init for each would take longer than the tests.
+  const git = {
+    ".git/HEAD": "ref: refs/heads/main\n",
+    ".git/objects/info/packs": "",
+    ".git/refs/heads/.keep": "",
+  };
+  for (const [file, contents] of Object.entries({ ...git, ...files })) {
     mkdirSync(dirname(join(root, file)), { recursive: true });
     writeFileSync(join(root, file), contents);
   }
