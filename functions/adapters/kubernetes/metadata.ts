@@ -70,31 +70,38 @@ export const metadataSchema = z.object({
 });
 export type Metadata = z.infer<typeof metadataSchema>;
 
-const objectSchema = z.object({ metadata: metadataSchema });
+const objectSchema = z.compile(z.object({ metadata: metadataSchema }));
 const fieldManagerSchema = z.object({
   manager: z.string().default(""),
   operation: z.string().optional(),
   fieldsV1: z.object({ "f:type": z.unknown().optional(), "f:metadata": z.unknown().optional() }).nullish(),
 });
 const labelFieldSchema = z.object({ "f:labels": z.object({ [`f:${INVALID_SINCE_LABEL}`]: z.object({}) }) });
-const secretSchema = z.object({
-  metadata: metadataSchema.extend({
-    generateName: z.string().nullish(),
-    managedFields: z.array(fieldManagerSchema).nullish(),
+const secretSchema = z.compile(
+  z.object({
+    metadata: metadataSchema.extend({
+      generateName: z.string().nullish(),
+      managedFields: z.array(fieldManagerSchema).nullish(),
+    }),
   }),
-});
-const accountSchema = objectSchema.extend({
-  secrets: z.array(z.object({ name: z.string().default("") })).nullish(),
-});
+);
+const accountSchema = z.compile(
+  z.object({
+    metadata: metadataSchema,
+    secrets: z.array(z.object({ name: z.string().default("") })).nullish(),
+  }),
+);
 
 export function controllerOf({ ownerReferences }: Metadata): ObjectRef | null {
   const owner = ownerReferences?.find(({ controller }) => controller);
   return owner ? { kind: owner.kind, name: owner.name, uid: owner.uid } : null;
 }
 
-const rawAnnotationsSchema = z.object({
-  metadata: z.object({ annotations: z.record(z.string(), z.string()).nullish() }),
-});
+const rawAnnotationsSchema = z.compile(
+  z.object({
+    metadata: z.object({ annotations: z.record(z.string(), z.string()).nullish() }),
+  }),
+);
 
 /** An annotation that is longer than this is no owner's name, and might hold anything. */
 const MAX_OWNER_LENGTH = 100;

@@ -24,23 +24,25 @@ const templateOwnerSchema = z.object({
   ]),
 });
 
-const podSchema = z.object({
-  metadata: metadataSchema,
-  spec: podSpec,
-  status: z
-    .object({
-      phase: z.string().optional(),
-      conditions: z.array(z.object({ type: z.string(), status: z.string() })).nullish(),
-      containerStatuses: z
-        .array(
-          z.object({
-            state: z.object({ running: z.object({ startedAt: z.string().nullish() }).nullish() }).nullish(),
-          }),
-        )
-        .nullish(),
-    })
-    .nullish(),
-});
+const podSchema = z.compile(
+  z.object({
+    metadata: metadataSchema,
+    spec: podSpec,
+    status: z
+      .object({
+        phase: z.string().optional(),
+        conditions: z.array(z.object({ type: z.string(), status: z.string() })).nullish(),
+        containerStatuses: z
+          .array(
+            z.object({
+              state: z.object({ running: z.object({ startedAt: z.string().nullish() }).nullish() }).nullish(),
+            }),
+          )
+          .nullish(),
+      })
+      .nullish(),
+  }),
+);
 
 function secretsOfVolume(volume: V1Volume): (string | undefined)[] {
   const { cephfs, cinder, flexVolume, rbd, scaleIO, iscsi, storageos } = volume;
@@ -146,13 +148,12 @@ export function listWorkloads(
   return listEveryKind(client, namespace, (kind, item) => toObject(kind, item, ownerKeys, names));
 }
 
-const placedSchema = z.object({ metadata: z.object({ namespace: z.string() }) });
-const specSchema = z.object({ spec: podSpec });
+const placedSchema = z.compile(z.object({ metadata: z.object({ namespace: z.string() }) }));
+const specSchema = z.compile(z.object({ spec: podSpec }));
 
 /**
- * What is kept of an object in a list of the whole cluster: a pod only if it names one of the Secrets. Every object with
- * a pod template is, because admission can add a Secret to a pod, which is then named after an owner that does not
- * mention it.
+ * What is kept of a listed object: a pod only if it names one of the Secrets. Every object with a pod template is,
+ * because admission can add a Secret to a pod, which is then named after an owner that does not mention it.
  */
 export function keptOfWorkload(
   { names, ownerKeys }: Lookup,
@@ -176,13 +177,10 @@ export async function listWorkloadsOfKind(
   one: WorkloadKind,
   where: string | ReadonlySet<string>,
 ): Promise<Referrers> {
-  const { client, names, ownerKeys } = lookup;
-  const listed = await (typeof where === "string"
-    ? listKind(client, one, where, (item) => ({
-        namespace: where,
-        workload: toObject(one.kind, item, ownerKeys, names),
-      }))
-    : listKind(client, one, null, (item) => keptOfWorkload(lookup, where, one.kind, item)));
+  const [only, namespaces] = typeof where === "string" ? [where, new Set([where])] : [null, where];
+  const listed = await listKind(lookup.client, one, only, (item) =>
+    keptOfWorkload(lookup, namespaces, one.kind, item),
+  );
   return { found: listed.filter((kept) => kept !== null), size: listed.length };
 }
 

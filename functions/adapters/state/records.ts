@@ -1,4 +1,5 @@
-import type * as z from "zod";
+import { memoize } from "es-toolkit";
+import * as z from "zod";
 import { StateError } from "../../domain/base/errors.ts";
 import { redactTokens } from "../../domain/base/redact.ts";
 import type { Records, Versioned } from "../../ports/state.ts";
@@ -17,6 +18,9 @@ export interface Kind<T> {
   /** When DynamoDB may drop it. Nothing depends on that happening. */
   expiry?(record: T): number | null;
 }
+
+/** A pass parses every record of a cluster, which a compiled schema does several times as fast. */
+const compiled = memoize(z.compile) as typeof z.compile;
 
 export function records<T extends Versioned>(table: ItemTable, kind: Kind<T>): Records<T> {
   const sortKey = (key: string): string => `${kind.name}#${key}`;
@@ -46,8 +50,10 @@ export function records<T extends Versioned>(table: ItemTable, kind: Kind<T>): R
       if (!(item.format >= 1)) throw new Error("it has no format");
       // The releases before format 3 stored refusals and user agents as they came.
       const data = item.format < 3 ? redactTokens(item.data) : item.data;
-      const stored = { ...JSON.parse(data), version: item.version };
-      return kind.schema.parse(item.format < FORMAT && kind.migrate ? kind.migrate(stored) : stored);
+      const stored = Object.assign(JSON.parse(data), { version: item.version });
+      return compiled(kind.schema).parse(
+        item.format < FORMAT && kind.migrate ? kind.migrate(stored) : stored,
+      );
     } catch (cause) {
       throw new StateError(
         `${name} is damaged, and was left as it is; bring it back from a backup or remove it`,

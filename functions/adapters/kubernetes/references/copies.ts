@@ -13,16 +13,18 @@ import type { Lookup } from "./referrer.ts";
 
 const READS_AT_ONCE = 20;
 
-const objectSchema = z.object({
-  metadata: z.object({
-    name: z.string(),
-    namespace: z.string().optional(),
-    resourceVersion: z.coerce.number().default(0),
-    ownerReferences: z
-      .array(z.object({ kind: z.string(), name: z.string(), controller: z.boolean().nullish() }))
-      .nullish(),
+const objectSchema = z.compile(
+  z.object({
+    metadata: z.object({
+      name: z.string(),
+      namespace: z.string().optional(),
+      resourceVersion: z.coerce.number().default(0),
+      ownerReferences: z
+        .array(z.object({ kind: z.string(), name: z.string(), controller: z.boolean().nullish() }))
+        .nullish(),
+    }),
   }),
-});
+);
 const listVersionSchema = z.object({ metadata: z.object({ resourceVersion: z.coerce.number() }) });
 
 /** The copies in one listed object. What a controller makes goes by that one's name, which lasts longer. */

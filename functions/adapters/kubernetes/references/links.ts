@@ -12,12 +12,16 @@ import { type Lookup, referrerOf } from "./referrer.ts";
 import { RESOURCE_NAMES, secretsInRole } from "./roles.ts";
 
 const placed = metadataSchema.pick({ name: true, namespace: true });
-const annotatedSchema = z.object({
-  metadata: placed.extend({ annotations: z.record(z.string(), z.string()).nullish() }),
-});
-const ownedSchema = z.object({
-  metadata: placed.extend({ ownerReferences: metadataSchema.shape.ownerReferences }),
-});
+const annotatedSchema = z.compile(
+  z.object({
+    metadata: placed.extend({ annotations: z.record(z.string(), z.string()).nullish() }),
+  }),
+);
+const ownedSchema = z.compile(
+  z.object({
+    metadata: placed.extend({ ownerReferences: metadataSchema.shape.ownerReferences }),
+  }),
+);
 
 type Link = Reference & { namespace: string };
 

@@ -16,9 +16,11 @@ export interface Lookup {
   onListed?(kind: string): void;
 }
 
-const referrerSchema = z.object({
-  metadata: metadataSchema.pick({ name: true, namespace: true, labels: true, ownerReferences: true }),
-});
+const referrerSchema = z.compile(
+  z.object({
+    metadata: metadataSchema.pick({ name: true, namespace: true, labels: true, ownerReferences: true }),
+  }),
+);
 
 export function referrerOf(kind: string, item: unknown, ownerKeys: readonly string[]): Referrer {
   const { name, namespace, labels, ownerReferences } = referrerSchema.parse(item).metadata;
