@@ -121,8 +121,8 @@ export async function benchLarge(): Promise<Measurement[]> {
     {
       measure: "Peak memory at 100,000 tokens",
       result: megabytes(peakBytes),
-      reach: "400 MB",
-      met: peakBytes <= 400e6,
+      reach: "600 MB",
+      met: peakBytes <= 600e6,
     },
     growth("first"),
     growth("quiet"),

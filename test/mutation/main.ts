@@ -29,6 +29,9 @@ async function run([file, name]: Mutant["test"]): Promise<{
     file,
     ...(name ? ["-t", name] : []),
     "--bail=1",
+    // Each run differs from the last in one file, so the others need not be compiled again.
+    "--experimental.fsModuleCache",
+    `--experimental.fsModuleCachePath=${join(copy, ".build", "modules")}`,
     "--reporter=json",
     `--outputFile=${results}`,
   ];
@@ -36,7 +39,12 @@ async function run([file, name]: Mutant["test"]): Promise<{
     cwd: copy,
     stdio: "ignore",
     // Some mutants show only in a rare history, which CI's short run may not hold.
-    env: { MODEL_HISTORIES: "2000", MODEL_SHRINK: "0", ...process.env },
+    env: {
+      MODEL_HISTORIES: "2000",
+      MODEL_SHRINK: "0",
+      NODE_COMPILE_CACHE: join(copy, ".build", "node"),
+      ...process.env,
+    },
   });
   endWithOwner(child);
   await once(child, "exit");

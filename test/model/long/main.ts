@@ -33,7 +33,9 @@ const tally = new Tally();
 async function takeShards(): Promise<void> {
   for (let shard = shards.shift(); shard; shard = shards.shift()) {
     // A broken promise is thrown here, and ends the process with its seed and history.
-    const [counts] = await once(new Worker(outfile, { workerData: shard, execArgv: [] }), "message");
+    const resourceLimits = { maxYoungGenerationSizeMb: 192 };
+    const worker = new Worker(outfile, { workerData: shard, execArgv: [], resourceLimits });
+    const [counts] = await once(worker, "message");
     for (const [what, times] of Object.entries<number>(counts)) tally.add(what, times);
     console.error(`${tally.of("history")} of ${HISTORIES} histories`);
   }

@@ -57,11 +57,12 @@ export async function listReferencesAndCopies(
     if (!(result instanceof ClusterError)) return result;
     unread.push({ kind: `${kind}.`, cause: result.message });
   };
+  const configMaps = await unlessSkipped("ConfigMap", () => readConfigMapCopies(client, known));
+  // The pods come last, so that their list is still fresh enough for the first writes.
   await unlessSkipped("Pod", async () => {
     await client.list("pods", apiPath("pods"), (item) => onObject("Pod", item));
     onListed("Pod");
   });
-  const configMaps = await unlessSkipped("ConfigMap", () => readConfigMapCopies(client, known));
   return { references, unread, copies: [...copies, ...(configMaps?.copies ?? [])], configMaps, referrers };
 }
 
