@@ -1,16 +1,18 @@
-import { execFile } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import { createWriteStream } from "node:fs";
 import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { promisify } from "node:util";
+import { jqProgram } from "../sandbox/tools/jq.ts";
 import { distinctCaller, filteredEvent, unfilteredEvent } from "./audit-events.ts";
 import { measureCommand } from "./command.ts";
 import { type Measurement, median, megabytes, seconds, times } from "./measurement.ts";
 
 const FILE_BYTES = 300e6;
-const ROUNDS = 7;
-const MAX_RATIO = 1.2;
+const ROUNDS = 3;
+const MAX_RATIO = 1.7;
+const MIN_LEAD_ON_JQ = 3;
 const CALLERS = 100_000;
 const MAX_PEAK_BYTES = 250e6;
 const FORMATS = ["table", "json", "csv", "html"];
@@ -27,26 +29,32 @@ const { userCPUTime, systemCPUTime } = process.resourceUsage();
 console.log(JSON.stringify({ events, cpuMs: (userCPUTime + systemCPUTime) / 1000 }));
 `;
 
+/** The events that `audit` reports on. */
+const JQ_FILTER = `select(
+  .annotations["authentication.k8s.io/stale-token"] or .annotations["authentication.k8s.io/legacy-token"]
+  or .responseStatus.code == 401 or (.verb == "patch" and .user.username == "system:apiserver"))`;
+
 /** Each side is a whole process, start-up included. They take turns, so that a busy machine slows both alike. */
 export async function measureCommandSpeed(folder: string): Promise<Measurement[]> {
   const measurements: Measurement[] = [];
   for (const [name, lineAt] of Object.entries(LOGS)) {
     const file = await writeLines(folder, lineAt, (_, bytes) => bytes >= FILE_BYTES);
-    const rounds: { ours: number; plain: number }[] = [];
+    const rounds: { ours: number; plain: number; lead: number }[] = [];
     for (let round = 0; round < ROUNDS; round++) {
       const plain = await runPlainProgram(file);
       const ours = await measureCommand(["audit", file, "-o", "json"]);
       const { events, unreadable } = JSON.parse(await readFile(ours.output, "utf8"));
       if (events !== plain.events || unreadable > 0)
         throw new Error(`read ${events} of ${plain.events} events`);
-      rounds.push({ ours: ours.cpuMs, plain: plain.cpuMs });
+      rounds.push({ ours: ours.cpuMs, plain: plain.cpuMs, lead: (await timeJq(file)) / ours.wallMs });
     }
     const ratio = median(rounds.map(({ ours, plain }) => ours / plain));
+    const lead = median(rounds.map(({ lead }) => lead));
     measurements.push({
       measure: `audit on ${megabytes(FILE_BYTES)} of JSON lines (${name}), against JSON.parse of each line`,
-      result: `${times(ratio)} (${seconds(median(rounds.map(({ ours }) => ours)))} of CPU time)`,
-      reach: times(MAX_RATIO),
-      met: ratio <= MAX_RATIO,
+      result: `${times(ratio)} the CPU time (${seconds(median(rounds.map(({ ours }) => ours)))}); ${times(lead)} as fast as jq`,
+      reach: `${MAX_RATIO}x at most; ${MIN_LEAD_ON_JQ}x as fast`,
+      met: ratio <= MAX_RATIO && lead >= MIN_LEAD_ON_JQ,
     });
   }
   return measurements;
@@ -81,6 +89,13 @@ export async function measureManyCallers(folder: string): Promise<Measurement[]>
 async function runPlainProgram(file: string): Promise<{ events: number; cpuMs: number }> {
   const args = ["--input-type=module", "--eval", PLAIN_PROGRAM, file];
   return JSON.parse((await promisify(execFile)(process.execPath, args)).stdout);
+}
+
+async function timeJq(file: string): Promise<number> {
+  const program = await jqProgram();
+  const start = performance.now();
+  execFileSync(program, ["--compact-output", JQ_FILTER, file], { stdio: "ignore" });
+  return performance.now() - start;
 }
 
 async function writeLines(

@@ -1,7 +1,10 @@
+import { range } from "es-toolkit";
+import { DEFAULT_GROUP } from "../../functions/domain/access/rights.ts";
 import { groupBy } from "../../functions/domain/base/collections.ts";
-import { type Call, startAws } from "../sandbox/aws.ts";
-import { startDeployment, startOnboardedCluster } from "../sandbox/deployment.ts";
+import { type Call, HOME_ACCOUNT, startAws } from "../sandbox/aws.ts";
+import { accessRoleIn, startDeployment, startOnboardedCluster } from "../sandbox/deployment.ts";
 import { day, unusedToken } from "../sandbox/tokens.ts";
+import { compareFleetReads, measureFleetReads } from "./fleet-reads.ts";
 import type { Measurement } from "./measurement.ts";
 import { requestsServed } from "./standard-cluster.ts";
 
@@ -13,20 +16,34 @@ function partitionOf({ input }: Call): string | undefined {
   return (Item ?? Key)?.pk.S ?? ExpressionAttributeValues?.[":pk"]?.S;
 }
 
+const CLUSTERS_IN_ACCOUNT = 1000 / 30;
+const TOKENS = 10;
+const POLICY = "mode: enforce\nfleet: [{ organization: true }]";
+
 /** The real handlers on many EKS clusters that share one API server. Counts the second hour. */
 async function countFleet(size: number) {
   const aws = await startAws({ dynamo: { separateProcess: true } });
-  const first = await startOnboardedCluster(aws, { name: "cluster-0", audit: false, tokenController: false });
+  const nameOf = (i: number): string => `cluster-${String(i).padStart(4, "0")}`;
+  const first = await startOnboardedCluster(aws, { name: nameOf(0), audit: false, tokenController: false });
   await first.seed.tokens(
-    Array.from({ length: 5 }, (_, i) => unusedToken(`ci/token-${i}`, { lastUsed: day(i === 0 ? -200 : -1) })),
+    range(TOKENS).map((i) =>
+      unusedToken(`ci/token-${i}`, { lastUsed: day(i === 0 ? -200 : -1), labels: { team: `team-${i}` } }),
+    ),
   );
-  for (let i = 1; i < size; i++) first.alias({ name: `cluster-${i}` });
-  const deployment = await startDeployment(aws, "mode: enforce");
+  aws.organizations.place(HOME_ACCOUNT);
+  for (let i = 1; i < size; i++) {
+    const account = String(Number(HOME_ACCOUNT) + Math.floor(i / CLUSTERS_IN_ACCOUNT));
+    aws.organizations.place(account);
+    aws.sts.addRole(accessRoleIn(account));
+    aws.eks.addAccessEntry(first.alias({ name: nameOf(i), account }), accessRoleIn(account), [DEFAULT_GROUP]);
+  }
+  const deployment = await startDeployment(aws, POLICY);
+  deployment.setDay(-1 / 24);
   await deployment.cron();
 
   aws.calls.length = 0;
   const served = await requestsServed(first.controlPlane);
-  deployment.setDay(1 / 24);
+  deployment.setDay(0);
   const { messages, failed } = await deployment.cron();
   if (messages !== size || failed.length > 0)
     throw new Error(`${failed.length} of ${messages} passes failed`);
@@ -50,18 +67,23 @@ async function countFleet(size: number) {
       cursor = body.next;
     }
   }
+  const reads = await measureFleetReads(aws, deployment, {
+    policy: POLICY,
+    clusters: size,
+    tokens: size * TOKENS,
+  });
   await deployment.stop();
   await aws.stop();
-  return { perCluster, busiestPartition, mostReads };
+  return { perCluster, busiestPartition, mostReads, reads };
 }
 
 export async function benchFleet(): Promise<Measurement[]> {
   const [small, large] = [await countFleet(100), await countFleet(1000)];
   const flat = (measure: string, count: (fleet: typeof small) => number): Measurement => ({
     measure,
-    result: `${+count(large).toFixed(1)} at 1,000 clusters; ${+count(small).toFixed(1)} at 100`,
-    reach: "flat",
-    met: count(large) <= count(small) * 1.05,
+    result: `${+count(large).toFixed(2)} at 1,000 clusters in 30 accounts; ${+count(small).toFixed(2)} at 100 in 3`,
+    reach: "no higher",
+    met: count(large) <= count(small),
   });
   return [
     flat("AWS requests for each cluster and pass", ({ perCluster }) => perCluster.aws),
@@ -69,5 +91,6 @@ export async function benchFleet(): Promise<Measurement[]> {
     flat("Kubernetes requests for each cluster and pass", ({ perCluster }) => perCluster.cluster),
     flat("Requests to the table's busiest partition in an hour", ({ busiestPartition }) => busiestPartition),
     flat("The most table reads behind one page of the API", ({ mostReads }) => mostReads),
+    ...compareFleetReads(small.reads, large.reads),
   ];
 }

@@ -364,6 +364,8 @@ test("report mode, and scan without --apply, send the cluster no write", async (
   const rest = "noticeFor: 0d\nonLockout: restore";
   const runs = [
     await command.scan({ policy: `mode: enforce\n${rest}` }),
+    // In a state that has had no applying scan, this one stores what it sees.
+    await (await commandOn(plane.kubeconfig())).scan({ policy: `mode: enforce\n${rest}` }),
     await command.apply(`mode: report\n${rest}`),
     await command.apply(`mode: enforce\n${rest}\noverrides: [{ match: { cluster: "sand*" }, mode: report }]`),
   ];

@@ -9,11 +9,15 @@ const PATH = "/authenticate/";
 export function createAuthenticator(clusters: Map<string, Cluster>, context: TokenContext) {
   /** Why each EKS token was refused, since its sender sees only a bare 401. */
   const refusals: string[] = [];
+  let lastMatch: Cluster | undefined;
 
   function review(arn: string, token: string) {
     const aliases = [...clusters.values()].filter((cluster) => cluster.aliasOf === arn);
     let reason: string | undefined;
-    for (const cluster of [clusters.get(arn) ?? [], aliases].flat()) {
+    const all = [clusters.get(arn) ?? [], aliases].flat();
+    // A token does not say which cluster it is for. A fleet is visited in order, so the search goes on from the last match.
+    const start = Math.max(0, all.indexOf(lastMatch));
+    for (const cluster of [...all.slice(start), ...all.slice(0, start)]) {
       const verdict = verifyEksToken(token, cluster.outpostsId ?? cluster.name, context);
       if (!verdict.valid) {
         reason ??= verdict.reason;
@@ -22,6 +26,7 @@ export function createAuthenticator(clusters: Map<string, Cluster>, context: Tok
       const { caller } = verdict;
       const entry = cluster.accessEntries.get(caller.roleArn);
       if (entry) {
+        lastMatch = cluster;
         const user = { username: entry.username ?? caller.arn, groups: entry.kubernetesGroups };
         return { authenticated: true, user: { ...user, uid: `aws-iam-authenticator:${caller.account}` } };
       }
