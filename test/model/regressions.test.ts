@@ -4,6 +4,7 @@ import { restoreToken } from "../../functions/jobs/requests/change-token.ts";
 import { SCAN } from "./invocations.ts";
 import { Stage } from "./stage.ts";
 import { DAY, MINUTE, SECOND } from "./world/calendar.ts";
+import { NAMESPACES } from "./world/cluster.ts";
 
 let stage: Stage;
 
@@ -139,11 +140,11 @@ test("a deletion that beats a restore is in the history, even where a finalizer 
 
 test("two passes that choose different tokens for the last reservation do not both get it", async () => {
   stage = new Stage({ budget: { invalidationsPerDay: 1 } });
-  const secrets = [stage.unusedToken(), stage.unusedToken()];
+  const [, elsewhere] = NAMESPACES;
+  const secrets = [stage.unusedToken(), stage.unusedToken({}, elsewhere)];
   stage.before("put budget", async () => {
-    // It dies before it can touch the record of the first token, which would stop the outer pass by itself.
-    stage.crashBefore("answer");
-    await stage.jobs.message(SCAN, undefined, { ...stage.settings, exempt: [{ name: "token-0" }] });
+    // It must not touch the record of the first token, which would stop the outer pass by itself.
+    await stage.jobs.message({ ...SCAN, scope: { namespace: elsewhere } });
   });
   await stage.passAfter();
   stage.cluster.advance(MINUTE);

@@ -24,10 +24,10 @@ export class Stage extends World {
   }
 
   /** A token that was last used 200 days ago. */
-  unusedToken(marks: Marks = {}): Secret {
+  unusedToken(marks: Marks = {}, namespace = "ci"): Secret {
     const { cluster } = this;
     const old = { createdAt: cluster.now - 500 * DAY, lastUsed: cluster.daysFromNow(-200) };
-    return cluster.addSlot("ci", { ...old, ...marks }).secret as Secret;
+    return cluster.addSlot(namespace, { ...old, ...marks }).secret as Secret;
   }
 
   /** Runs `cue` just before the next such call takes effect. */

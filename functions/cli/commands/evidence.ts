@@ -21,7 +21,7 @@ export function addEvidence(program: Command): void {
     summary: "account for every token between two dates, in one document for an auditor",
     formats: ALL_FORMATS,
     examples: [
-      "token-reaper evidence --from 2027-01-01 --to 2027-03-31 --api $API --output html > evidence.html",
+      "token-reaper evidence --from 2026-10-01 --to 2026-12-31 --api $API --output html > evidence.html",
     ],
   });
   withScopeOptions(command)

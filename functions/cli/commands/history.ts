@@ -19,7 +19,7 @@ export function addHistory(program: Command): void {
   const command = addCommand(program, "history", {
     summary: "list what happened between two dates, deleted tokens included",
     formats: ["table", "json", "csv"],
-    examples: ["token-reaper history --from 2027-01-01 --to 2027-03-31 --api $API --output csv"],
+    examples: ["token-reaper history --from 2026-10-01 --to 2026-12-31 --api $API --output csv"],
   });
   withScopeOptions(command)
     .option("--from <date>", "the first day", parseDay)
