@@ -13,6 +13,9 @@ export interface Usage {
   peakBytes: number;
 }
 
+/** Lambda sizes V8's heap from the function's memory, which is 1,024 MB by default. */
+const HEAP_FLAGS = ["--max-semi-space-size=51", "--max-old-space-size=922"];
+
 /** Flags such as --cpu-prof, for each process that is measured. */
 export const NODE_FLAGS = process.env.BENCH_NODE_FLAGS?.split(" ") ?? [];
 
@@ -48,7 +51,8 @@ async function answerOf(child: ChildProcess): Promise<Usage> {
 
 /** A bundle's `handler` in a Node 24 process of its own. */
 export async function startLambda(file: string, variables: Record<string, string>) {
-  const child = spawn(await nodeProgram(), [...NODE_FLAGS, "--input-type=module", "--eval", RUNTIME, file], {
+  const flags = [...HEAP_FLAGS, ...NODE_FLAGS];
+  const child = spawn(await nodeProgram(), [...flags, "--input-type=module", "--eval", RUNTIME, file], {
     env: { ...process.env, ...variables },
     stdio: ["ignore", "ignore", "inherit", "ipc"],
   });

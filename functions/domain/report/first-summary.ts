@@ -9,14 +9,27 @@ import type { TokenView } from "./token-view.ts";
 
 const MAX_NAMED = 5;
 
+/** The fields of a token's view that a cluster's counts follow from. */
+export const COUNTED = [
+  "namespace",
+  "name",
+  "state",
+  "severity",
+  "disposition",
+  "copies",
+  "powers",
+  "powersUnknown",
+] as const;
+export type Counted = Pick<TokenView, (typeof COUNTED)[number]>;
+
 /** Starts to watch a cluster for changes, with one event that says what is there already. */
 export function withFirstSummary(
   record: ClusterRecord,
-  tokens: readonly TokenView[],
+  tokens: readonly Counted[],
   actor: Actor,
 ): ClusterRecord {
   if (record.watchedSince !== undefined) return record;
-  const rated = (wanted: Severity): TokenView[] => tokens.filter(({ severity }) => severity === wanted);
+  const rated = (wanted: Severity): Counted[] => tokens.filter(({ severity }) => severity === wanted);
   const admins = rated("critical").map(qualified);
   const counts = {
     critical: admins.length,

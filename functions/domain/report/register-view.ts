@@ -8,7 +8,7 @@ import type { TokenView } from "./token-view.ts";
 
 export type Disposition = z.infer<typeof disposition>;
 
-export function isUnjustified(token: TokenView): boolean {
+export function isUnjustified(token: Pick<TokenView, "disposition">): boolean {
   return token.disposition === "unjustified";
 }
 

@@ -1,10 +1,10 @@
-import { omit } from "es-toolkit";
+import { omit, pick } from "es-toolkit";
 import type { ClusterRecord } from "../../domain/fleet/cluster-record.ts";
 import { notePolicy } from "../../domain/fleet/policy-in-force.ts";
 import { isNarrowed } from "../../domain/fleet/scope.ts";
-import { withFirstSummary } from "../../domain/report/first-summary.ts";
+import { COUNTED, type Counted, withFirstSummary } from "../../domain/report/first-summary.ts";
 import { isUnjustified } from "../../domain/report/register-view.ts";
-import { type TokenView, tokenView } from "../../domain/report/token-view.ts";
+import { tokenView } from "../../domain/report/token-view.ts";
 import { decisionInputOf, type Pass } from "../base/pass.ts";
 import { actorOf } from "../base/session.ts";
 import { updateCluster } from "../fleet/cluster-record.ts";
@@ -61,9 +61,10 @@ export async function finishPass(
   return { ...finish(stored), history: stored.history };
 }
 
-function liveViews(pass: Pass, { live }: Judgement): TokenView[] {
+/** Only a part of each view is kept, to save memory on a large cluster. */
+function liveViews(pass: Pass, { live }: Judgement): Counted[] {
   const input = decisionInputOf(pass);
   return live
-    .map(({ record }) => tokenView(record, input, pass.checkpoint.pass))
+    .map(({ record }) => pick(tokenView(record, input, pass.checkpoint.pass), COUNTED))
     .filter(({ state }) => state !== "deleted");
 }
