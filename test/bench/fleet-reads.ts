@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Mutex, sumBy } from "es-toolkit";
+import { count } from "../../functions/domain/base/wording.ts";
 import type { Aws } from "../sandbox/aws.ts";
 import { scratchPath } from "../sandbox/command.ts";
 import { startGateway } from "../sandbox/deployment/gateway.ts";
@@ -89,7 +90,7 @@ export function compareFleetReads(small: Read[], large: Read[]): Measurement[] {
     const requests = tableRequests / small[i].tableRequests;
     return {
       measure: `${name} at 1,000 clusters`,
-      result: `${invocations.length} invocations, with at most ${seconds(ms)}, ${megabytes(peakBytes)} and a reply of ${Math.ceil(replyBytes / 1000)} KB; ${times(cpu)} the CPU time and ${times(requests)} the table requests of 100 clusters`,
+      result: `${count(invocations.length, "invocation")}, with at most ${seconds(ms)}, ${megabytes(peakBytes)} and a reply of ${Math.ceil(replyBytes / 1000)} KB; ${times(cpu)} the CPU time and ${times(requests)} the table requests of 100 clusters`,
       reach: `${limitMs / 1000} s, 1,024 MB, 6 MB; linear`,
       // A page reads the directory, and may read a record again, so linear is a little more than ten times.
       met:

@@ -74,7 +74,7 @@ async function countFleet(size: number) {
   });
   await deployment.stop();
   await aws.stop();
-  return { perCluster, busiestPartition, mostReads, reads };
+  return { perCluster, busiestPartition: busiestPartition / size, mostReads, reads };
 }
 
 export async function benchFleet(): Promise<Measurement[]> {
@@ -89,7 +89,10 @@ export async function benchFleet(): Promise<Measurement[]> {
     flat("AWS requests for each cluster and pass", ({ perCluster }) => perCluster.aws),
     flat("Table writes among them", ({ perCluster }) => perCluster.writes),
     flat("Kubernetes requests for each cluster and pass", ({ perCluster }) => perCluster.cluster),
-    flat("Requests to the table's busiest partition in an hour", ({ busiestPartition }) => busiestPartition),
+    flat(
+      "Requests to the table's busiest partition, for each cluster and hour",
+      ({ busiestPartition }) => busiestPartition,
+    ),
     flat("The most table reads behind one page of the API", ({ mostReads }) => mostReads),
     ...compareFleetReads(small.reads, large.reads),
   ];

@@ -24,6 +24,8 @@ import type { ItemTable } from "./item-table.ts";
 import { withLargePolicies } from "./large-policy.ts";
 import { type Kind, records } from "./records.ts";
 
+const markerSchema = z.object({ version: z.number() });
+
 const RUN_DAYS = 30;
 
 function daysAfter(days: number, time: string | null | undefined): number | null {
@@ -149,7 +151,7 @@ export function openState(table: ItemTable): State {
       keyOf: ({ key }) => key,
       expiry: ({ at }) => daysAfter(RUN_DAYS, at),
     }),
-    applied: records(table, { name: "applied", schema: z.object({ version: z.number() }), keyOf: only }),
+    applied: records(table, { name: "applied", schema: markerSchema, keyOf: only }),
     runResults: records(table, {
       name: "result",
       schema: runResultSchema,
