@@ -29,6 +29,14 @@ test("nor does it when the policy drops the channel that it waited for", async (
   expect([secret.invalidSince, stage.oracle.violations]).toEqual([null, []]);
 });
 
+test("a notice does not run until the last of its channels has it", async () => {
+  const stage = new Stage({ noticeFor: 7, notify: [WEB, { slack: "env:OTHER" }] });
+  const secret = stage.unusedToken();
+  stage.installation.down.add(WEB.slack);
+  await stage.passAfter();
+  expect(stage.recordOf(secret).notice).toMatchObject({ channels: { length: 1 }, deliveredAt: null });
+});
+
 test("a new channel gets the notice, the others do not get it again, and the period runs from then", async () => {
   const stage = new Stage({ noticeFor: 7, notify: [WEB] });
   const secret = stage.unusedToken();

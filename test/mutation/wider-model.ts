@@ -71,7 +71,12 @@ const CLOCK_JUMPS: Change[] = [
 ];
 
 const CHANNELS: Change[] = [
-  ["domain/history/delivery.ts", "channels.length > 0 ? channels : [USUAL]", "[destination]", MODEL],
+  [
+    "domain/history/delivery.ts",
+    "channels.length > 0 ? channels : [USUAL]",
+    "[destination]",
+    ["model/deliveries"],
+  ],
   ["domain/history/delivery.ts", "(channels) => [USUAL, ...channels]", "() => [USUAL]", MODEL],
   ["jobs/history/deliver.ts", "!sentTo.includes(destination)", "true", MODEL],
   [

@@ -29,13 +29,15 @@ const shards = Array.from({ length: Math.ceil(HISTORIES / SHARD_SIZE) }, (_, i) 
   histories: Math.min(SHARD_SIZE, HISTORIES - i * SHARD_SIZE),
 }));
 const tally = new Tally();
+let broken = 0;
 
 async function takeShards(): Promise<void> {
   for (let shard = shards.shift(); shard; shard = shards.shift()) {
-    // A broken promise is thrown here, and ends the process with its seed and history.
     const resourceLimits = { maxYoungGenerationSizeMb: 192 };
     const worker = new Worker(outfile, { workerData: shard, execArgv: [], resourceLimits });
-    const [counts] = await once(worker, "message");
+    const [{ counts, failures }] = await once(worker, "message");
+    for (const failure of failures) console.log(failure);
+    broken += failures.length;
     for (const [what, times] of Object.entries<number>(counts)) tally.add(what, times);
     console.error(`${tally.of("history")} of ${HISTORIES} histories`);
   }
@@ -45,9 +47,10 @@ await Promise.all(Array.from({ length: CORES }, takeShards));
 const { user, system } = process.cpuUsage();
 console.log(String(tally));
 console.log(
-  `No promise is broken in ${tally.of("history")} histories from seed ${SEED}.`,
+  `${broken} of ${HISTORIES} histories from seed ${SEED} break a promise.`,
   `They took ${Math.round(process.uptime())} s, and ${((user + system) / 1000 / HISTORIES).toFixed(1)} ms of CPU each.`,
 );
+if (broken > 0) process.exitCode = 1;
 for (const shortfall of belowFloors(tally)) {
   console.error(shortfall);
   process.exitCode = 1;

@@ -55,10 +55,16 @@ export function judgeExemption(
 }
 
 /** After an undisturbed pass, the history agrees with the annotations, and has each end that has come. */
-export function judgeExemptionsTold(known: Exemptions, episodes: Episode[], now: number, must: Must): void {
+export function judgeExemptionsTold(
+  known: Exemptions,
+  episodes: Episode[],
+  [now, endedAt]: [number, number],
+  must: Must,
+): void {
   const { told, ranOut } = known;
   const open = episodes.filter(({ isOver }) => !isOver);
-  const daysLeft = ({ fact }: Episode): number => (dayIn(fact.slice(-10)) ?? Number.NaN) - dayNumber(now);
+  const daysLeft = ({ fact }: Episode, at = now): number =>
+    (dayIn(fact.slice(-10)) ?? Number.NaN) - dayNumber(at);
   for (const source of ["secret", "namespace"])
     must(
       open.some(({ fact }) => fact === `${source} ${told[source]}`),
@@ -68,5 +74,8 @@ export function judgeExemptionsTold(known: Exemptions, episodes: Episode[], now:
     if (!episode.isOver && daysLeft(episode) < 0)
       must(ranOut.includes(episode.fact), `the end of its exemption by ${episode.fact}`);
   const given = { fact: `command ${told.command}`, from: now, isOver: false, isTold: true };
-  known.running = [...open, given].filter((episode) => daysLeft(episode) >= 0);
+  // A pass that runs across midnight may first see an exemption when it is already over.
+  const seenBy = (episode: Episode): number =>
+    episode === given || known.running.includes(episode) ? now : endedAt;
+  known.running = [...open, given].filter((episode) => daysLeft(episode, seenBy(episode)) >= 0);
 }

@@ -158,7 +158,7 @@ export class News {
       const facts = known.episodes.flatMap(({ fact, isOver }) => (!isOver && kinds.test(fact) ? fact : []));
       for (const fact of facts) must(known.covered.has(fact), `its ${fact}`);
       known.covered = new Set(facts);
-      judgeExemptionsTold(known.exemptions, known.episodes, startedAt, must);
+      judgeExemptionsTold(known.exemptions, known.episodes, [startedAt, cluster.now], must);
       judgeAwakeningTold(world, secret, known.idleness, startedAt, must);
     }
 
