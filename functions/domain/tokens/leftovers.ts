@@ -53,7 +53,7 @@ export function accountsWithoutToken(
 
   return [...byAccount].flatMap(([key, all]): Leftover | [] => {
     const account = accounts.get(key);
-    if (!account || all.some(({ goneAt }) => goneAt === null)) return [];
+    if (!account) return [];
     const { namespace, name, uid } = account;
     // An account that was created again under its name never had these tokens.
     const tokens = all.filter(({ closed, secret }) => !closed && (secret.serviceAccountUid ?? uid) === uid);

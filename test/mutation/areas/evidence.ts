@@ -15,7 +15,7 @@ export default [
   ["domain/tokens/standings.ts", "if (last && isEqual", "if (false && isEqual", QUIET],
   ["domain/tokens/leftovers.ts", "isKubernetesOwn(subject, grant)", "false", LISTED],
   ["domain/tokens/leftovers.ts", "isNamedByRole()(account)", "false", LISTED],
-  ["domain/tokens/leftovers.ts", "all.some(({ goneAt }) => goneAt === null)", "false", LISTED],
+  ["domain/tokens/leftovers.ts", "!last?.goneAt ||", "!last ||", LISTED],
   ["jobs/pass/find-leftovers.ts", "!isUsed(account)", "true", LISTED],
   ["jobs/pass/find-leftovers.ts", "doubt ?? one.doubt", "one.doubt", LISTED],
   ["render/leftovers.ts", '"$found" = ', '"x" != ', COMMAND],
