@@ -128,7 +128,12 @@ export class Campaign {
     for (const token of tokens) {
       const task = this.state.tasks.get(`${token.cluster.name} ${token.uid}`);
       must(token.owner === owner, `${token.uid} is another owner's`);
-      must((task?.doneSince ?? 0) > job.startedAt, `${token.uid} needs nothing from its owner`);
+      // What the task read may be of a table that has since been lost.
+      const isOfLostTable = job.startedAt <= this.#installation.lostAt;
+      must(
+        isOfLostTable || (task?.doneSince ?? 0) > job.startedAt,
+        `${token.uid} needs nothing from its owner`,
+      );
       if (type === "campaign-reminder" && destination !== EVENT_BUS)
         must(teamChannels(settings, token.cluster.name, token).includes(destination), "no entry matches");
     }

@@ -57,16 +57,20 @@ export class Deliveries {
     this.#undisturbed.length = 0;
   }
 
-  /** A notice runs from its acceptance by every channel that matches and lets it through, or with none, by the event bus. */
+  /**
+   * A notice runs from its acceptance by every channel that matches and lets it through, or with none, by the event bus.
+   * One that its channels have started goes on if the policy drops them all.
+   */
   noticeRunsFrom(id: string, audience: Audience, settings?: PolicyFile): number {
     const notice = this.#world.oracle.delivered.get(id);
-    const channels = notice ? this.#channelsFor(audience, notice, settings) : [];
-    const taken = this.#taken.get(id);
-    return Math.max(
-      ...(channels.length > 0 ? channels : [EVENT_BUS]).map(
-        (one) => taken?.get(one) ?? Number.POSITIVE_INFINITY,
-      ),
-    );
+    const channelsUnder = (file?: PolicyFile): string[] =>
+      notice ? this.#channelsFor(audience, notice, file) : [];
+    const takenBy = (all: string[]): number =>
+      Math.max(...all.map((one) => this.#taken.get(id)?.get(one) ?? Number.POSITIVE_INFINITY));
+    const channels = channelsUnder(settings);
+    if (channels.length > 0) return takenBy(channels);
+    const earlier = [...this.#notifies].map((notify) => channelsUnder({ notify: JSON.parse(notify) }));
+    return Math.min(...[[EVENT_BUS], ...earlier.filter(({ length }) => length > 0)].map(takenBy));
   }
 
   sawListeners(job: Job): void {
