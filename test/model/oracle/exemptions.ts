@@ -76,6 +76,6 @@ export function judgeExemptionsTold(
   const given = { fact: `command ${told.command}`, from: now, isOver: false, isTold: true };
   // A pass that runs across midnight may first see an exemption when it is already over.
   const seenBy = (episode: Episode): number =>
-    episode === given || known.running.includes(episode) ? now : endedAt;
+    known.running.some(({ fact }) => fact === episode.fact) ? now : endedAt;
   known.running = [...open, given].filter((episode) => daysLeft(episode, seenBy(episode)) >= 0);
 }

@@ -81,14 +81,15 @@ export function clusterApi(job: Job, gate: Gate, policy: Policy): ClusterApi {
   const slotsIn = (namespace?: string): Slot[] =>
     cluster.slots.filter((slot) => namespace === undefined || slot.namespace === namespace);
 
-  async function read(call: Call): Promise<void> {
+  /** Like an admission rule, a witness that cannot be read matters only to a token that is enforced. */
+  async function read(call: Call, isForWitnesses = false): Promise<void> {
     if ((await gate(job, call)) === "ok") {
       answeredAt = cluster.now;
       if (!told.readAt.has(call)) told.readAt.set(call, cluster.now);
       if (BRINGS_NEWS.includes(call)) oracle.news.sawRead(job);
       return;
     }
-    told.failures.push(call);
+    if (!isForWitnesses) told.failures.push(call);
     throw new ClusterError(`could not read ${call}`);
   }
 
@@ -155,7 +156,7 @@ export function clusterApi(job: Job, gate: Gate, policy: Policy): ClusterApi {
           ? [...new Set([...NAMESPACES, ...slotsIn().map((slot) => slot.namespace)])]
           : [only];
       for (const name of names) told.keepUntil.delete(name);
-      await read("namespaces");
+      await read("namespaces", only === undefined && job.scope.namespace !== undefined);
       return names.map((name) => {
         const keepUntil = cluster.namespaceKeepUntil.get(name) ?? null;
         told.keepUntil.set(name, { at: cluster.now, value: keepUntil });
@@ -220,7 +221,7 @@ export function clusterApi(job: Job, gate: Gate, policy: Policy): ClusterApi {
       return { mentions: [], unread: [], managers: new Map() };
     },
     async stampedSecrets(days) {
-      await read("secrets");
+      await read("secrets", true);
       return cluster
         .secrets()
         .filter(({ lastUsed }) => days.includes(lastUsed ?? ""))
