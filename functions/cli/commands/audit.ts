@@ -79,7 +79,7 @@ async function auditFiles(
     progress(`reading ${name}`);
     const reasons: string[] = [];
     try {
-      const source = file === "-" ? process.stdin : createReadStream(file);
+      const source = file === "-" ? process.stdin : createReadStream(file, { highWaterMark: 2 ** 18 });
       const tally = await readAuditEvents(
         source,
         name,

@@ -1,4 +1,4 @@
-import { sum } from "es-toolkit";
+import { memoize, sum } from "es-toolkit";
 import { escapeControls, paragraph, WIDTH } from "../text.ts";
 
 export interface Row {
@@ -42,9 +42,11 @@ export function table(headers: string[], rows: Row[]): string[] {
     return line ? [...lines, line] : lines;
   };
 
+  // Many rows have the same advice, and share its lines.
+  const wrapNote = memoize((note: string) => paragraph(note, INDENT));
   const linesOf = (row: Row): string[] => [
     ...layOut(textsOf(row)),
-    ...(row.notes ?? []).flatMap((note) => paragraph(note, INDENT)),
+    ...(row.notes ?? []).flatMap((note) => wrapNote(note)),
     ...(row.command ? [INDENT + row.command] : []),
   ];
   return [...layOut(headers), ...rows.flatMap(linesOf)];

@@ -2,6 +2,7 @@ import type { AuditFinding } from "../../../domain/audit/event.ts";
 import { isObject, type JsonObject, scalarText } from "../event-fields.ts";
 import { isAuditEvent } from "../parse-event.ts";
 import { POD_NAME, POD_UID, STALE_TOKEN, staleAnnotation, TOKEN_ANNOTATIONS } from "../token-use.ts";
+import { hasOnlyServerFields } from "./field-names.ts";
 import { type Fields, flatten } from "./flatten.ts";
 import { isOtherService, layoutOf } from "./layouts.ts";
 
@@ -22,6 +23,8 @@ const REWRITTEN_KEY = /^authentication(?:$|_)/;
 /** Turns a record in any layout back into a Kubernetes audit event. Returns null if it is no audit record. */
 export function restoreEvent(record: JsonObject): Restored | null {
   if (isUntouched(record)) return { event: record, isBare: false, canShow: ["stale", "lockout"] };
+  // Up to half of a whole log is this first stage of a request, which has no annotations and no status yet.
+  if (isJustReceived(record)) return { event: record, isBare: false, canShow: [] };
   const fields = flatten(record);
   if (isOtherService(fields)) return null;
   const layout = layoutOf(fields);
@@ -78,6 +81,12 @@ function isUntouched(record: JsonObject): boolean {
   return (
     isObject(user) && isObject(annotations) && !hasRewrittenKey(annotations) && !hasRewrittenKey(user.extra)
   );
+}
+
+function isJustReceived(record: JsonObject): boolean {
+  const { stage, annotations, responseStatus, user, requestReceivedTimestamp } = record;
+  if (stage !== "RequestReceived" || (annotations ?? responseStatus) !== undefined) return false;
+  return isObject(user) && isUtcTime(requestReceivedTimestamp) && hasOnlyServerFields(record);
 }
 
 function hasRewrittenKey(fields: unknown): boolean {
