@@ -165,7 +165,7 @@ export class News {
     if (installation.down.has(EVENT_BUS)) return;
     for (const { event, uid, at } of state.recent.splice(0)) {
       this.#require(oracle.delivered.has(event.id), `after an undisturbed pass, a ${event.type} is unsent`);
-      const slot = uid && at >= startedAt && this.#secrets.get(uid)?.slot;
+      const slot = uid && at > startedAt && this.#secrets.get(uid)?.slot;
       if (slot)
         this.#require(event.evidence.power === powerOf(slot), `a ${event.type} gives ${uid} another power`);
     }
