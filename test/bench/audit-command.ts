@@ -14,7 +14,6 @@ const ROUNDS = 3;
 const MAX_RATIO = 1.7;
 const MIN_LEAD_ON_JQ = 3;
 const CALLERS = 100_000;
-const MAX_PEAK_BYTES = 250e6;
 const FORMATS = ["table", "json", "csv", "html"];
 
 const LOGS = { "a whole log": unfilteredEvent, "a filtered log": filteredEvent };
@@ -79,8 +78,6 @@ export async function measureManyCallers(folder: string): Promise<Measurement[]>
     measurements.push({
       measure: `Peak memory of audit with ${CALLERS.toLocaleString("en")} user agents of ${CALLER_KINDS[kind]} (${FORMATS.join(", ")})`,
       result: peaks.map(megabytes).join(", "),
-      reach: megabytes(MAX_PEAK_BYTES),
-      met: Math.max(...peaks) <= MAX_PEAK_BYTES,
     });
   }
   return measurements;

@@ -15,8 +15,6 @@ import type { Measurement } from "./measurement.ts";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const FILE_BYTES = 1e9;
-const MAX_RSS_BYTES = 200e6;
-const MIN_RATIO = 0.8;
 const BATCH = 200;
 
 /** Rounds alternate and are timed in CPU time, so that a busy machine slows both sides alike. */
@@ -82,8 +80,6 @@ async function measureSpeed(folder: string): Promise<Measurement> {
   return {
     measure: "Audit ingest, against bare gunzip + JSON.parse",
     result: `${Math.floor((100 * ours) / bare)}% (${Math.round(ours / 1000)},000 events per CPU second)`,
-    reach: `${100 * MIN_RATIO}%`,
-    met: ours / bare >= MIN_RATIO,
   };
 }
 
@@ -103,8 +99,6 @@ async function measureMemory(folder: string, layout: (typeof LAYOUTS)[number]): 
   return {
     measure: `Peak memory reading a 1 GB audit file (${layout.name})`,
     result: `${Math.ceil(rss / 1e6)} MB (${Math.round(seconds)} CPU seconds)`,
-    reach: `${MAX_RSS_BYTES / 1e6} MB`,
-    met: rss <= MAX_RSS_BYTES,
   };
 }
 

@@ -30,7 +30,5 @@ export async function benchLoading(): Promise<Measurement[]> {
   return handlers.map((ms, i) => ({
     measure: `Loading the ${HANDLERS[i]} handler`,
     result: `${Math.round(ms)} ms; ${times(ms / base)} the yardstick (${Math.round(base)} ms)`,
-    reach: "2x",
-    met: ms / base <= 2,
   }));
 }

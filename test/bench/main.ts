@@ -34,7 +34,7 @@ if (!chosen.every((name) => name in BENCHMARKS)) {
 useEnvironment(isolatedEnvironment(temporaryFolder("bench").path));
 console.log(`${cpus().length} cores of ${cpus()[0]?.model}\n\n| Measure | Result | Target |\n|---|---|---|`);
 for (const name of chosen) {
-  for (const { measure, result, reach, met } of (await BENCHMARKS[name]?.()) ?? []) {
+  for (const { measure, result, reach = "", met = true } of (await BENCHMARKS[name]?.()) ?? []) {
     console.log(`| ${measure} | ${result} | ${reach}${met ? "" : ", **not met**"} |`);
   }
 }

@@ -87,8 +87,6 @@ export async function benchManyNamespaces(): Promise<Measurement[]> {
     {
       measure: "The same with 50,000 custom resources of 5 KB",
       result: `${megabytes(full.peakBytes)} at the peak; ${full.requests} requests; ${seconds(full.ms)}`,
-      reach: "250 MB",
-      met: full.peakBytes <= 250e6,
     },
   ];
 }

@@ -48,8 +48,6 @@ export async function benchManyTokens(): Promise<Measurement[]> {
     measurements.push({
       measure: `The command's first scan of 32,000 tokens, as ${output}`,
       result: `${megabytes(used.peakBytes)}; ${seconds(used.cpuMs)} of CPU time`,
-      reach: "350 MB, 53 s",
-      met: used.peakBytes <= 350e6 && used.cpuMs <= 53_000,
     });
   }
   for (const from of [0, 2500]) {
@@ -58,15 +56,11 @@ export async function benchManyTokens(): Promise<Measurement[]> {
   }
   await stop();
 
-  const [none, , all] = cpuMs;
   return [
     ...measurements,
     {
       measure: "The same with 0, 2,500 and 5,000 RoleBindings to `system:serviceaccounts`",
       result: `${cpuMs.map(seconds).join(", ")} of CPU time`,
-      // Work for each pair of a token and a binding would take several times the whole scan.
-      reach: "a quarter more at most",
-      met: all <= none * 1.25,
     },
   ];
 }

@@ -1,9 +1,9 @@
 export interface Measurement {
   measure: string;
   result: string;
-  /** Empty for a figure that is only reported. */
-  reach: string;
-  met: boolean;
+  /** Absent for a figure that is only reported. */
+  reach?: string;
+  met?: boolean;
 }
 
 export function median(values: number[]): number {

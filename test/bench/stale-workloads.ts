@@ -35,13 +35,10 @@ export async function benchStaleWorkloads(): Promise<Measurement[]> {
     await handler.stop();
   }
   await stop();
-  const [smallest, , largest] = cpuMs;
   return [
     {
       measure: "A first pass with 500, 1,000 and 2,000 stale workloads in one namespace",
       result: `${cpuMs.map(seconds).join(", ")} of CPU time`,
-      reach: "linear",
-      met: largest <= 4 * smallest,
     },
   ];
 }

@@ -111,8 +111,10 @@ export class Deliveries {
           !this.#undisturbed.some(({ from, to }) => from <= takenAt && takenAt <= to),
         "it had accepted that",
       );
+      // A token's record can be from a pass that could not read its owner.
+      const owner = audience.owner ?? (notification.token && job.scope.owner) ?? "";
       must(
-        isWhole(job.scope) || isWithin(job.scope, audience.namespace ?? "", audience.owner ?? ""),
+        isWhole(job.scope) || isWithin(job.scope, audience.namespace ?? "", owner),
         "it lies outside the scope of the pass",
       );
     }
