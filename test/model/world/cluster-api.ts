@@ -81,15 +81,14 @@ export function clusterApi(job: Job, gate: Gate, policy: Policy): ClusterApi {
   const slotsIn = (namespace?: string): Slot[] =>
     cluster.slots.filter((slot) => namespace === undefined || slot.namespace === namespace);
 
-  /** Like an admission rule, a witness that cannot be read matters only to a token that is enforced. */
-  async function read(call: Call, isForWitnesses = false): Promise<void> {
+  async function read(call: Call): Promise<void> {
     if ((await gate(job, call)) === "ok") {
       answeredAt = cluster.now;
       if (!told.readAt.has(call)) told.readAt.set(call, cluster.now);
       if (BRINGS_NEWS.includes(call)) oracle.news.sawRead(job);
       return;
     }
-    if (!isForWitnesses) told.failures.push(call);
+    told.failures.push(call);
     throw new ClusterError(`could not read ${call}`);
   }
 
@@ -156,7 +155,7 @@ export function clusterApi(job: Job, gate: Gate, policy: Policy): ClusterApi {
           ? [...new Set([...NAMESPACES, ...slotsIn().map((slot) => slot.namespace)])]
           : [only];
       for (const name of names) told.keepUntil.delete(name);
-      await read("namespaces", only === undefined && job.scope.namespace !== undefined);
+      await read("namespaces");
       return names.map((name) => {
         const keepUntil = cluster.namespaceKeepUntil.get(name) ?? null;
         told.keepUntil.set(name, { at: cluster.now, value: keepUntil });
@@ -221,7 +220,7 @@ export function clusterApi(job: Job, gate: Gate, policy: Policy): ClusterApi {
       return { mentions: [], unread: [], managers: new Map() };
     },
     async stampedSecrets(days) {
-      await read("secrets", true);
+      await read("secrets");
       return cluster
         .secrets()
         .filter(({ lastUsed }) => days.includes(lastUsed ?? ""))
