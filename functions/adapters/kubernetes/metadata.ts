@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { compiled } from "../../domain/base/compiled.ts";
 import { instant } from "../../domain/base/time.ts";
 import {
   ACCOUNT_NAME_ANNOTATION,
@@ -70,38 +71,31 @@ export const metadataSchema = z.object({
 });
 export type Metadata = z.infer<typeof metadataSchema>;
 
-const objectSchema = z.compile(z.object({ metadata: metadataSchema }));
+const objectSchema = z.object({ metadata: metadataSchema });
 const fieldManagerSchema = z.object({
   manager: z.string().default(""),
   operation: z.string().optional(),
   fieldsV1: z.object({ "f:type": z.unknown().optional(), "f:metadata": z.unknown().optional() }).nullish(),
 });
 const labelFieldSchema = z.object({ "f:labels": z.object({ [`f:${INVALID_SINCE_LABEL}`]: z.object({}) }) });
-const secretSchema = z.compile(
-  z.object({
-    metadata: metadataSchema.extend({
-      generateName: z.string().nullish(),
-      managedFields: z.array(fieldManagerSchema).nullish(),
-    }),
+const secretSchema = z.object({
+  metadata: metadataSchema.extend({
+    generateName: z.string().nullish(),
+    managedFields: z.array(fieldManagerSchema).nullish(),
   }),
-);
-const accountSchema = z.compile(
-  z.object({
-    metadata: metadataSchema,
-    secrets: z.array(z.object({ name: z.string().default("") })).nullish(),
-  }),
-);
+});
+const accountSchema = objectSchema.extend({
+  secrets: z.array(z.object({ name: z.string().default("") })).nullish(),
+});
 
 export function controllerOf({ ownerReferences }: Metadata): ObjectRef | null {
   const owner = ownerReferences?.find(({ controller }) => controller);
   return owner ? { kind: owner.kind, name: owner.name, uid: owner.uid } : null;
 }
 
-const rawAnnotationsSchema = z.compile(
-  z.object({
-    metadata: z.object({ annotations: z.record(z.string(), z.string()).nullish() }),
-  }),
-);
+const rawAnnotationsSchema = z.object({
+  metadata: z.object({ annotations: z.record(z.string(), z.string()).nullish() }),
+});
 
 /** An annotation that is longer than this is no owner's name, and might hold anything. */
 const MAX_OWNER_LENGTH = 100;
@@ -109,7 +103,8 @@ const MAX_OWNER_LENGTH = 100;
 /** An object's labels, and those of its annotations that the policy looks for an owner in. A label wins. */
 export function withOwnerAnnotations(labels: Labels, item: unknown, ownerKeys: readonly string[]): Labels {
   const wanted = ownerKeys.filter((key) => !labels[key]);
-  const annotations = (wanted.length > 0 && rawAnnotationsSchema.parse(item).metadata.annotations) || {};
+  const annotations =
+    (wanted.length > 0 && compiled(rawAnnotationsSchema).parse(item).metadata.annotations) || {};
   const found = wanted.flatMap((key): [string, string][] => {
     const value = Object.hasOwn(annotations, key) ? annotations[key]?.trim() : undefined;
     return value && value.length <= MAX_OWNER_LENGTH && !/\p{C}/u.test(value) ? [[key, value]] : [];
@@ -127,7 +122,7 @@ function labelsOf(
 }
 
 export function toTokenSecret(item: unknown, ownerKeys: readonly string[]): TokenSecret {
-  const { metadata } = secretSchema.parse(item);
+  const { metadata } = compiled(secretSchema).parse(item);
   const fieldManagers = (metadata.managedFields ?? []).map(({ manager, operation, fieldsV1 }) => ({
     name: manager,
     applies: operation === "Apply" && fieldsV1?.["f:type"] !== undefined,
@@ -175,14 +170,14 @@ export function toTokenSecret(item: unknown, ownerKeys: readonly string[]): Toke
 }
 
 export function toServiceAccount(item: unknown, ownerKeys: readonly string[]): ServiceAccount {
-  const { metadata, secrets } = accountSchema.parse(item);
+  const { metadata, secrets } = compiled(accountSchema).parse(item);
   const { namespace, name, uid } = metadata;
   const labels = withOwnerAnnotations(metadata.labels, item, ownerKeys);
   return { namespace, name, uid, labels, secrets: (secrets ?? []).map((secret) => secret.name) };
 }
 
 export function toNamespace(item: unknown, ownerKeys: readonly string[] = []): Namespace {
-  const { name, uid, labels, annotations } = objectSchema.parse(item).metadata;
+  const { name, uid, labels, annotations } = compiled(objectSchema).parse(item).metadata;
   return {
     name,
     uid,

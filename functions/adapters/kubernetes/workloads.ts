@@ -1,5 +1,6 @@
 import type { V1PodSpec, V1Volume } from "@kubernetes/client-node";
 import * as z from "zod";
+import { compiled } from "../../domain/base/compiled.ts";
 import type { TokenName } from "../../domain/base/names.ts";
 import { WORKLOAD_KINDS, type WorkloadKind, type WorkloadObject } from "../../domain/kubernetes/workload.ts";
 import type { InNamespace, Referrers } from "../../ports/references.ts";
@@ -24,25 +25,23 @@ const templateOwnerSchema = z.object({
   ]),
 });
 
-const podSchema = z.compile(
-  z.object({
-    metadata: metadataSchema,
-    spec: podSpec,
-    status: z
-      .object({
-        phase: z.string().optional(),
-        conditions: z.array(z.object({ type: z.string(), status: z.string() })).nullish(),
-        containerStatuses: z
-          .array(
-            z.object({
-              state: z.object({ running: z.object({ startedAt: z.string().nullish() }).nullish() }).nullish(),
-            }),
-          )
-          .nullish(),
-      })
-      .nullish(),
-  }),
-);
+const podSchema = z.object({
+  metadata: metadataSchema,
+  spec: podSpec,
+  status: z
+    .object({
+      phase: z.string().optional(),
+      conditions: z.array(z.object({ type: z.string(), status: z.string() })).nullish(),
+      containerStatuses: z
+        .array(
+          z.object({
+            state: z.object({ running: z.object({ startedAt: z.string().nullish() }).nullish() }).nullish(),
+          }),
+        )
+        .nullish(),
+    })
+    .nullish(),
+});
 
 function secretsOfVolume(volume: V1Volume): (string | undefined)[] {
   const { cephfs, cinder, flexVolume, rbd, scaleIO, iscsi, storageos } = volume;
@@ -81,7 +80,7 @@ function toWorkload(
 }
 
 function toPod(item: unknown, ownerKeys: readonly string[]): WorkloadObject {
-  const { metadata, spec, status } = podSchema.parse(item);
+  const { metadata, spec, status } = compiled(podSchema).parse(item);
   const starts = (status?.containerStatuses ?? []).flatMap(({ state }) => state?.running?.startedAt ?? []);
   const pod = {
     serviceAccount: spec.serviceAccountName ?? "default",
@@ -148,8 +147,8 @@ export function listWorkloads(
   return listEveryKind(client, namespace, (kind, item) => toObject(kind, item, ownerKeys, names));
 }
 
-const placedSchema = z.compile(z.object({ metadata: z.object({ namespace: z.string() }) }));
-const specSchema = z.compile(z.object({ spec: podSpec }));
+const placedSchema = z.object({ metadata: z.object({ namespace: z.string() }) });
+const specSchema = z.object({ spec: podSpec });
 
 /**
  * What is kept of a listed object: a pod only if it names one of the Secrets. Every object with a pod template is,
@@ -161,11 +160,11 @@ export function keptOfWorkload(
   kind: string,
   item: unknown,
 ): InNamespace | null {
-  const { namespace } = placedSchema.parse(item).metadata;
+  const { namespace } = compiled(placedSchema).parse(item).metadata;
   if (!namespaces.has(namespace)) return null;
   if (
     kind === "Pod" &&
-    !secretsOf(specSchema.parse(item).spec).some((name) => names.has(name)) &&
+    !secretsOf(compiled(specSchema).parse(item).spec).some((name) => names.has(name)) &&
     mentionsByWorkload(item, names).length === 0
   )
     return null;
@@ -188,7 +187,9 @@ export async function listWorkloadsOfKind(
 export function listAccountsOfWorkloads(client: Client, namespace: string | null): Promise<TokenName[]> {
   return listEveryKind(client, namespace, (kind, item) => {
     const spec =
-      kind === "Pod" ? specSchema.parse(item).spec : templateOwnerSchema.parse(item).spec.template.spec;
-    return { ...placedSchema.parse(item).metadata, name: spec.serviceAccountName || "default" };
+      kind === "Pod"
+        ? compiled(specSchema).parse(item).spec
+        : templateOwnerSchema.parse(item).spec.template.spec;
+    return { ...compiled(placedSchema).parse(item).metadata, name: spec.serviceAccountName || "default" };
   });
 }

@@ -1,5 +1,5 @@
-import { memoize } from "es-toolkit";
-import * as z from "zod";
+import type * as z from "zod";
+import { compiled } from "../../domain/base/compiled.ts";
 import { StateError } from "../../domain/base/errors.ts";
 import { redactTokens } from "../../domain/base/redact.ts";
 import type { Records, Versioned } from "../../ports/state.ts";
@@ -18,9 +18,6 @@ export interface Kind<T> {
   /** When DynamoDB may drop it. Nothing depends on that happening. */
   expiry?(record: T): number | null;
 }
-
-/** A pass parses every record of a cluster, which a compiled schema does several times as fast. */
-const compiled = memoize(z.compile) as typeof z.compile;
 
 export function records<T extends Versioned>(table: ItemTable, kind: Kind<T>): Records<T> {
   const sortKey = (key: string): string => `${kind.name}#${key}`;

@@ -1,5 +1,6 @@
 import { chunk } from "es-toolkit";
 import * as z from "zod";
+import { compiled } from "../../../domain/base/compiled.ts";
 import { ClusterError, orClusterError } from "../../../domain/base/errors.ts";
 import { qualified } from "../../../domain/base/names.ts";
 import { type ConfigMapCopies, copiesIn, type FoundCopy } from "../../../domain/kubernetes/copies.ts";
@@ -13,23 +14,21 @@ import type { Lookup } from "./referrer.ts";
 
 const READS_AT_ONCE = 20;
 
-const objectSchema = z.compile(
-  z.object({
-    metadata: z.object({
-      name: z.string(),
-      namespace: z.string().optional(),
-      resourceVersion: z.coerce.number().default(0),
-      ownerReferences: z
-        .array(z.object({ kind: z.string(), name: z.string(), controller: z.boolean().nullish() }))
-        .nullish(),
-    }),
+const objectSchema = z.object({
+  metadata: z.object({
+    name: z.string(),
+    namespace: z.string().optional(),
+    resourceVersion: z.coerce.number().default(0),
+    ownerReferences: z
+      .array(z.object({ kind: z.string(), name: z.string(), controller: z.boolean().nullish() }))
+      .nullish(),
   }),
-);
+});
 const listVersionSchema = z.object({ metadata: z.object({ resourceVersion: z.coerce.number() }) });
 
 /** The copies in one listed object. What a controller makes goes by that one's name, which lasts longer. */
 function copiesInItem(kind: string, item: unknown): FoundCopy[] {
-  const { name, namespace = null, ownerReferences } = objectSchema.parse(item).metadata;
+  const { name, namespace = null, ownerReferences } = compiled(objectSchema).parse(item).metadata;
   const controller = ["Pod", "Job"].includes(kind)
     ? ownerReferences?.find((owner) => owner.controller)
     : undefined;
@@ -90,7 +89,7 @@ async function readConfigMapCopies(client: Client, known: ConfigMapCopies): Prom
     "ConfigMaps",
     path,
     (item) => {
-      const { name, namespace = "", resourceVersion } = objectSchema.parse(item).metadata;
+      const { name, namespace = "", resourceVersion } = compiled(objectSchema).parse(item).metadata;
       return { namespace, name, hasChanged: resourceVersion > before };
     },
     { accept: METADATA_LIST },

@@ -1,5 +1,6 @@
 import { uniq } from "es-toolkit";
 import * as z from "zod";
+import { compiled } from "../../../domain/base/compiled.ts";
 import { withoutBookkeeping } from "../../../domain/kubernetes/mentions/look-alikes.ts";
 import { mentionsIn } from "../../../domain/kubernetes/mentions/mentions.ts";
 import { RBAC_GROUP } from "../../../domain/kubernetes/rbac.ts";
@@ -12,21 +13,17 @@ import { type Lookup, referrerOf } from "./referrer.ts";
 import { RESOURCE_NAMES, secretsInRole } from "./roles.ts";
 
 const placed = metadataSchema.pick({ name: true, namespace: true });
-const annotatedSchema = z.compile(
-  z.object({
-    metadata: placed.extend({ annotations: z.record(z.string(), z.string()).nullish() }),
-  }),
-);
-const ownedSchema = z.compile(
-  z.object({
-    metadata: placed.extend({ ownerReferences: metadataSchema.shape.ownerReferences }),
-  }),
-);
+const annotatedSchema = z.object({
+  metadata: placed.extend({ annotations: z.record(z.string(), z.string()).nullish() }),
+});
+const ownedSchema = z.object({
+  metadata: placed.extend({ ownerReferences: metadataSchema.shape.ownerReferences }),
+});
 
 type Link = Reference & { namespace: string };
 
 function namedByAccount(item: unknown, names: ReadonlySet<string>): Link[] {
-  const { name: account, namespace, annotations } = annotatedSchema.parse(item).metadata;
+  const { name: account, namespace, annotations } = compiled(annotatedSchema).parse(item).metadata;
   return Object.entries(annotations ?? {}).flatMap(([key, value]) => {
     // A value that is just NAME, NAMESPACE/NAME or a list of those counts under any key.
     const listed = value.split(",").map((word) => word.trim().replace(`${namespace}/`, ""));
@@ -44,7 +41,7 @@ function namedByAccount(item: unknown, names: ReadonlySet<string>): Link[] {
 }
 
 function ownersOfSecret(item: unknown): Link[] {
-  const { name, namespace, ownerReferences } = ownedSchema.parse(item).metadata;
+  const { name, namespace, ownerReferences } = compiled(ownedSchema).parse(item).metadata;
   const by = `Secret/${name} (ownerReferences), which would be deleted with it`;
   return (ownerReferences ?? []).flatMap((owner) =>
     owner.kind === "Secret" ? { namespace, secret: owner.name, by } : [],
@@ -52,7 +49,7 @@ function ownersOfSecret(item: unknown): Link[] {
 }
 
 function namedByRole(item: unknown, names: ReadonlySet<string>): Link[] {
-  const { name, namespace } = ownedSchema.parse(item).metadata;
+  const { name, namespace } = compiled(ownedSchema).parse(item).metadata;
   return secretsInRole(item, names).map((secret) => ({
     namespace,
     secret,

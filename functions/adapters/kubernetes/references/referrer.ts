@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { compiled } from "../../../domain/base/compiled.ts";
 import type { Referrer } from "../../../domain/kubernetes/mentions/referrer.ts";
 import { ownerOf } from "../../../domain/kubernetes/token-secret.ts";
 import { metadataSchema, withOwnerAnnotations } from "../metadata.ts";
@@ -16,14 +17,12 @@ export interface Lookup {
   onListed?(kind: string): void;
 }
 
-const referrerSchema = z.compile(
-  z.object({
-    metadata: metadataSchema.pick({ name: true, namespace: true, labels: true, ownerReferences: true }),
-  }),
-);
+const referrerSchema = z.object({
+  metadata: metadataSchema.pick({ name: true, namespace: true, labels: true, ownerReferences: true }),
+});
 
 export function referrerOf(kind: string, item: unknown, ownerKeys: readonly string[]): Referrer {
-  const { name, namespace, labels, ownerReferences } = referrerSchema.parse(item).metadata;
+  const { name, namespace, labels, ownerReferences } = compiled(referrerSchema).parse(item).metadata;
   const controller = ownerReferences?.find((owner) => owner.controller);
   return {
     kind,
