@@ -36,6 +36,8 @@ export function markersIn(text: string): string[] {
 
 /** The Secrets' tokens that were redacted from a text, each once. */
 export function tokensNamedIn(text: string): NamedToken[] {
+  // This is asked of every text in every object, and hardly any has a marker.
+  if (!text.includes("[token of ")) return [];
   const named = new Map<string, NamedToken>();
   for (const [marker, namespace, secret, serviceAccountUid] of text.matchAll(MARKER)) {
     if (namespace && secret && serviceAccountUid) named.set(marker, { namespace, secret, serviceAccountUid });

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { tokensNamedIn } from "../base/redact.ts";
+import { isFields } from "./mentions/fields.ts";
 
 const text = z.string().max(300);
 
@@ -30,16 +31,20 @@ export function describePlace({ kind, namespace, name, field }: CopyPlace): stri
 
 /** The copies in an object as the API server gave it, with a marker in place of each value. */
 export function copiesIn(object: unknown, holder: Omit<CopyPlace, "field">): FoundCopy[] {
-  // Hardly any object has one, and this is much quicker than a walk through its fields.
-  if (tokensNamedIn(JSON.stringify(object)).length === 0) return [];
-  const walk = (value: unknown, path: string[]): FoundCopy[] => {
+  const copies: FoundCopy[] = [];
+  const path: string[] = [];
+  const walk = (value: unknown): void => {
     if (typeof value === "string")
-      return tokensNamedIn(value).map((token) => ({
-        token,
-        place: { ...holder, field: path.join(".").slice(0, 200) },
-      }));
-    if (Array.isArray(value)) return value.flatMap((item) => walk(item, path));
-    return Object.entries(value ?? {}).flatMap(([key, inner]) => walk(inner, [...path, key]));
+      for (const token of tokensNamedIn(value))
+        copies.push({ token, place: { ...holder, field: path.join(".").slice(0, 200) } });
+    else if (Array.isArray(value)) value.forEach(walk);
+    else if (isFields(value))
+      for (const key in value) {
+        path.push(key);
+        walk(value[key]);
+        path.pop();
+      }
   };
-  return walk(object, []);
+  walk(object);
+  return copies;
 }

@@ -28,6 +28,12 @@ export function isUnsaved({ stored, record }: Entry): boolean {
   return !isEqual(stored, record);
 }
 
+/** Keeps one record where the two are equal. That saves memory, and the next comparison is quick. */
+export function withoutEqualCopy<T extends Entry>(entry: T): T {
+  const { stored, record } = entry;
+  return stored && stored !== record && !isUnsaved(entry) ? { ...entry, record: stored } : entry;
+}
+
 /**
  * Stores the record if it has changed. If another writer changed it first, theirs stands and the entry comes
  * back unsaved.
@@ -42,8 +48,9 @@ export async function saveEntry<T extends Entry>({ state, cluster }: Session, en
 
 /** Saves the records that have changed, for as long as the deadline allows. */
 export async function saveAll<T extends Entry>(pass: Pass, entries: T[]): Promise<T[]> {
-  const saved = await inBatches(entries.filter(isUnsaved), (entry) => saveEntry(pass, entry), {
+  const all = entries.map(withoutEqualCopy);
+  const saved = await inBatches(all.filter(isUnsaved), (entry) => saveEntry(pass, entry), {
     deadline: pass.deadline,
   });
-  return withOutcomes(entries, saved);
+  return withOutcomes(all, saved);
 }

@@ -1,4 +1,3 @@
-import { isEqual } from "es-toolkit";
 import { collect, groupBy } from "../../domain/base/collections.ts";
 import { ClusterError, orClusterError } from "../../domain/base/errors.ts";
 import { qualified } from "../../domain/base/names.ts";
@@ -23,7 +22,7 @@ import { witnessDays } from "../../domain/tokens/rules/stamp-proofs.ts";
 import { withoutDoubt, withStamps } from "../../domain/tokens/rules/stamps.ts";
 import { inBatches } from "../base/in-batches.ts";
 import { actorOf, type Reader } from "../base/session.ts";
-import type { Entry, LiveEntry } from "./entry.ts";
+import { type Entry, type LiveEntry, withoutEqualCopy } from "./entry.ts";
 import { readExemptionsSeen } from "./exemptions-seen.ts";
 
 export interface Inventory {
@@ -131,7 +130,7 @@ export async function takeInventory(
         context: withStamps({ ...context, references: NOT_NEEDED }, withoutDoubt(context.stamps)),
       };
     }
-    return { uid: secret.uid, stored, record: stored && isEqual(record, stored) ? stored : record, secret };
+    return withoutEqualCopy({ uid: secret.uid, stored, record, secret });
   });
 
   const errors = [accounts, namespaces].flatMap((read) =>

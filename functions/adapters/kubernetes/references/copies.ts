@@ -49,19 +49,19 @@ export async function listReferencesAndCopies(
     copies.push(...copiesInItem(kind, item));
     add(kind, item);
   };
-  const { references, unread } = await listClusterWideReferences({ ...lookup, onObject, onListed }, skipped);
-  const unlessSkipped = async <T>(kind: string, read: () => Promise<T>): Promise<T | undefined> => {
-    if (isSkipped({ kind, group: "", resource: `${kind}s` }, skipped)) return undefined;
-    const result = await orClusterError(read());
-    if (!(result instanceof ClusterError)) return result;
-    unread.push({ kind: `${kind}.`, cause: result.message });
-  };
-  const configMaps = await unlessSkipped("ConfigMap", () => readConfigMapCopies(client, known));
-  // The pods come last, so that their list is still fresh enough for the first writes.
-  await unlessSkipped("Pod", async () => {
-    await client.list("pods", apiPath("pods"), (item) => onObject("Pod", item));
-    onListed("Pod");
-  });
+  const unlessSkipped = <T>(kind: string, read: () => Promise<T>): Promise<T | ClusterError> | undefined =>
+    isSkipped({ kind, group: "", resource: `${kind}s` }, skipped) ? undefined : orClusterError(read());
+  const [{ references, unread }, inConfigMaps, pods] = await Promise.all([
+    listClusterWideReferences({ ...lookup, onObject, onListed }, skipped),
+    unlessSkipped("ConfigMap", () => readConfigMapCopies(client, known)),
+    unlessSkipped("Pod", async () => {
+      await client.list("pods", apiPath("pods"), (item) => onObject("Pod", item));
+      onListed("Pod");
+    }),
+  ]);
+  if (inConfigMaps instanceof ClusterError) unread.push({ kind: "ConfigMap.", cause: inConfigMaps.message });
+  if (pods instanceof ClusterError) unread.push({ kind: "Pod.", cause: pods.message });
+  const configMaps = inConfigMaps instanceof ClusterError ? undefined : inConfigMaps;
   return { references, unread, copies: [...copies, ...(configMaps?.copies ?? [])], configMaps, referrers };
 }
 

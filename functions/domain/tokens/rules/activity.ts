@@ -20,17 +20,20 @@ function lastUse(record: TokenRecord): Day | null {
   return later(lastUsedDay(record), lastAuditedUse(record));
 }
 
+function activityAt(reason: Activity["reason"], when: string): Activity {
+  const time = Date.parse(when);
+  return { reason, day: dayOf(time), end: time + 1 };
+}
+
 export function lastActivity(record: TokenRecord): Activity {
-  const at = (reason: Activity["reason"], when: string): Activity => {
-    const time = Date.parse(when);
-    return { reason, day: dayOf(time), end: time + 1 };
-  };
+  const { createdAt } = record.secret;
   const used = lastUse(record);
-  let latest = at("recently-created", record.secret.createdAt);
-  if (used !== null && endOf(used) >= latest.end)
-    latest = { reason: "recently-used", day: used, end: endOf(used) };
+  const latest: Activity =
+    used !== null && used >= createdAt.slice(0, 10)
+      ? { reason: "recently-used", day: used, end: endOf(used) }
+      : activityAt("recently-created", createdAt);
   if (record.restoredAt === null) return latest;
-  const restored = at("restored", record.restoredAt);
+  const restored = activityAt("restored", record.restoredAt);
   // A try on the day of the restore is usually what led to it, so the restore gives the reason.
   return restored.day >= latest.day ? { ...restored, end: Math.max(restored.end, latest.end) } : latest;
 }

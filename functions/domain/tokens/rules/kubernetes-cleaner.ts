@@ -1,4 +1,4 @@
-import { asDay, DAY, type Day, dayOrNever, endOf, isDay } from "../../base/time.ts";
+import { asDay, DAY, type Day, dayOrNever, endOf, isDay, later } from "../../base/time.ts";
 import type { ClusterFacts } from "../../kubernetes/cluster.ts";
 import { honoursInvalidation } from "../../kubernetes/cluster.ts";
 import { saysRevoked } from "../../kubernetes/token-secret.ts";
@@ -29,8 +29,8 @@ export function cleanerStep(
   if (secret.lastUsed !== null && !isDay(secret.lastUsed)) return null;
 
   const label = asDay(secret.invalidSince);
-  const days = [facts.tracking.since, secret.lastUsed, label].flatMap((day) => (day ? [endOf(day)] : []));
-  const due = Math.max(now, Math.max(Date.parse(secret.createdAt), ...days) + CLEANER_PERIOD);
+  const lastDay = later(later(facts.tracking.since, secret.lastUsed), label);
+  const due = Math.max(now, Math.max(Date.parse(secret.createdAt), endOf(lastDay)) + CLEANER_PERIOD);
   // It writes a date over the label of a revoked token, and deletes the token a period after that.
   const isRevoked = saysRevoked(secret.invalidSince);
   const on = dayOrNever(isRevoked ? due + DAY + CLEANER_PERIOD : due);
