@@ -5,6 +5,7 @@ export const WIDTH = 100;
 
 /** Control characters, and those that reorder or hide the text around them. */
 const UNSAFE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+const UNSAFE_IN_LINES = new RegExp(`(?!\\n)${UNSAFE.source}`, "gu");
 
 function spellOut(character: string): string {
   return character
@@ -19,8 +20,7 @@ export function escapeControls(text: string): string {
 }
 
 export function json(value: unknown): string {
-  const text = JSON.stringify(value, null, 2);
-  return `${text.replace(UNSAFE, (character) => (character === "\n" ? character : spellOut(character)))}\n`;
+  return `${JSON.stringify(value, null, 2).replace(UNSAFE_IN_LINES, spellOut)}\n`;
 }
 
 /** Safe lines of at most `width` characters. A longer word stays whole, so that a name can be copied. */

@@ -1,4 +1,4 @@
-import { uniq } from "es-toolkit";
+import { identity, memoize, uniq } from "es-toolkit";
 import {
   type AuditBlindSpot,
   type LastUsedPatch,
@@ -204,6 +204,8 @@ export class AuditSummary {
 
   #staleRows(maxTokenAgeHours: number, lookup: WorkloadLookup | undefined): StaleRow[] {
     const rows = new Map<string, StaleRow>();
+    // Many rows have the same advice, and keep one copy of it.
+    const shared = memoize(identity<string>);
     // Oldest first, so each row is made from its oldest token and the rows come out by deadline.
     for (const sender of inKeyOrder(this.#senders).sort(byTokenAge)) {
       const { namespace, serviceAccount, userAgent, pod, secondsPastWarning, issuedAt } = sender;
@@ -227,7 +229,7 @@ export class AuditSummary {
         issuedAt: isoSecond(issuedAt),
         expiresAt: isoSecond(issuedAt && deadlineOf({ issuedAt: instant(issuedAt) }, { maxTokenAgeHours })),
         lastSeen,
-        advice: adviceFor({ userAgent, images: found?.images ?? [] }),
+        advice: shared(adviceFor({ userAgent, images: found?.images ?? [] })),
       });
     }
     for (const row of rows.values()) if (row.pods.length > 1) row.pods = uniq(row.pods).sort();

@@ -25,6 +25,7 @@ export function restoreEvent(record: JsonObject): Restored | null {
   if (isUntouched(record)) return { event: record, isBare: false, canShow: ["stale", "lockout"] };
   // Up to half of a whole log is this first stage of a request, which has no annotations and no status yet.
   if (isJustReceived(record)) return { event: record, isBare: false, canShow: [] };
+  if (isUntouchedRefusal(record)) return { event: record, isBare: false, canShow: ["lockout"] };
   const fields = flatten(record);
   if (isOtherService(fields)) return null;
   const layout = layoutOf(fields);
@@ -87,6 +88,14 @@ function isJustReceived(record: JsonObject): boolean {
   const { stage, annotations, responseStatus, user, requestReceivedTimestamp } = record;
   if (stage !== "RequestReceived" || (annotations ?? responseStatus) !== undefined) return false;
   return isObject(user) && isUtcTime(requestReceivedTimestamp) && hasOnlyServerFields(record);
+}
+
+/** A request that gets 401 has no annotations, since it never reaches authorization. */
+function isUntouchedRefusal(record: JsonObject): boolean {
+  const { annotations, responseStatus, user, verb, sourceIPs } = record;
+  if (annotations !== undefined || !isObject(responseStatus) || responseStatus.code !== 401) return false;
+  const hasTimes = isUtcTime(record.requestReceivedTimestamp) && isUtcTime(record.stageTimestamp);
+  return hasTimes && isObject(user) && isText(verb) && Array.isArray(sourceIPs) && hasOnlyServerFields(record);
 }
 
 function hasRewrittenKey(fields: unknown): boolean {
