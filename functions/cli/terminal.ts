@@ -38,6 +38,12 @@ export function complain(message: string): void {
   );
 }
 
+/** Says what could not be read or done, if anything, and makes the command exit 1 for it. */
+export function failWith(failures: readonly string[]): void {
+  for (const failure of failures) complain(failure);
+  if (failures.length > 0) process.exitCode = EXIT.incomplete;
+}
+
 /** The context through which this run has reached each cluster, by the cluster's id. */
 export const CONTEXTS_USED = new Map<string, string>();
 

@@ -9,7 +9,7 @@ import { decodeSubscription } from "../adapters/audit-log/cloudwatch-subscriptio
 import { sqsQueue } from "../adapters/queue/sqs-queue.ts";
 import { foldAudit } from "../domain/audit/batch.ts";
 import { InputError } from "../domain/base/errors.ts";
-import { sourceOf } from "../domain/fleet/arn.ts";
+import { sourceOf } from "../domain/kubernetes/eks-address.ts";
 import { ingestAudit } from "../jobs/audit/ingest.ts";
 import { type Environment, LAMBDA, once, setting, stateIn } from "./wiring/environment.ts";
 import { logger, logging } from "./wiring/logging.ts";

@@ -1,7 +1,6 @@
 import { InputError } from "../domain/base/errors.ts";
 import { type ClusterRef, refOf } from "../domain/base/names.ts";
 import { instant } from "../domain/base/time.ts";
-import { clusterAt, parseClusterArn } from "../domain/fleet/arn.ts";
 import { WHOLE_FLEET } from "../domain/fleet/cluster-label.ts";
 import type { ClusterRecord } from "../domain/fleet/cluster-record.ts";
 import type { Message } from "../domain/fleet/queue-message.ts";
@@ -9,6 +8,7 @@ import type { RunOutcome } from "../domain/fleet/run.ts";
 import type { Notification } from "../domain/history/history-entry.ts";
 import { SELF } from "../domain/history/transition.ts";
 import type { Cluster } from "../domain/kubernetes/cluster.ts";
+import { clusterAt, parseClusterArn } from "../domain/kubernetes/eks-address.ts";
 import type { StaleFinding } from "../domain/stale/finding.ts";
 import type { TokenRecord } from "../domain/tokens/record.ts";
 import type { Lookup } from "../ports/fleet.ts";

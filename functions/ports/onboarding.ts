@@ -1,8 +1,8 @@
 import type { AccessEntry, AccessPolicy, Filter, StoredEntry } from "../domain/access/onboarding.ts";
 import type { Manifest } from "../domain/access/rights.ts";
 import type { TokenName } from "../domain/base/names.ts";
-import type { ClusterAddress } from "../domain/fleet/arn.ts";
 import type { Cluster } from "../domain/kubernetes/cluster.ts";
+import type { ClusterAddress } from "../domain/kubernetes/eks-address.ts";
 
 /** What `onboard` and `offboard` do inside a cluster. It connects only when it is first used. */
 export interface Installer {

@@ -8,7 +8,7 @@ import {
   parseClusterArn,
   roleArn,
   subscriptionFilterName,
-} from "../domain/fleet/arn.ts";
+} from "../domain/kubernetes/eks-address.ts";
 import { rbacManifests } from "./manifests/rbac.ts";
 import { comment } from "./onboarding-script.ts";
 import { commandLine, type Shell } from "./shell-commands.ts";

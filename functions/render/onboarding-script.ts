@@ -10,8 +10,8 @@ import {
 import { FIELD_MANAGER, IMPERSONATION_ROLE, isGuardBinding, MINT_ROLE } from "../domain/access/rights.ts";
 import { ClusterError } from "../domain/base/errors.ts";
 import { count } from "../domain/base/wording.ts";
-import { auditLoggingCommand, clusterArn, logGroupOf } from "../domain/fleet/arn.ts";
 import { hasAdmissionPolicies } from "../domain/kubernetes/cluster.ts";
+import { auditLoggingCommand, clusterArn, logGroupOf } from "../domain/kubernetes/eks-address.ts";
 import { enforcesAnywhere } from "../domain/policy/namespaces.ts";
 import { manifestsYaml } from "./manifests/rbac.ts";
 import { commandLine } from "./shell-commands.ts";

@@ -1,6 +1,6 @@
 import type { Onboarding } from "../domain/access/onboarding.ts";
 import { ClusterError } from "../domain/base/errors.ts";
-import { clusterArn } from "../domain/fleet/arn.ts";
+import { clusterArn } from "../domain/kubernetes/eks-address.ts";
 import { accessLines, comment, explainSubscription, rightsNotes } from "./onboarding-script.ts";
 import { blocks } from "./text.ts";
 

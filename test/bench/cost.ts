@@ -1,7 +1,7 @@
 // Counts what the handlers ask of AWS for one cluster in one day, and prices a month: npx tsx test/bench/cost.ts
 
 import { DAY, dayOf, HOUR, MINUTE } from "../../functions/domain/base/time.ts";
-import { subscriptionFilterName } from "../../functions/domain/fleet/arn.ts";
+import { subscriptionFilterName } from "../../functions/domain/kubernetes/eks-address.ts";
 import { FLEET } from "../../functions/ports/state.ts";
 import { AUDIT_STREAM, startAws, subscriptionEvent, useEnvironment } from "../sandbox/aws.ts";
 import { startDeployment, startOnboardedCluster } from "../sandbox/deployment.ts";

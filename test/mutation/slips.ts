@@ -63,6 +63,7 @@ export const SLIPS: Change[] = [
     POLICY,
   ],
   ["domain/policy/overrides.ts", "layers.push(part);", "", POLICY],
+  ["domain/policy/overrides.ts", "return exclusion ?", "return false ?", POLICY],
   ["domain/policy/overrides.ts", "missed && !isNamed", "false && !isNamed", POLICY],
   ["domain/policy/namespaces.ts", 'nearMissIn(policy, namespace) && { mode: "report" }', "false", POLICY],
   ["domain/tokens/rules/token-policy.ts", "if (!record.retirement)", "if (true)", REGISTER],

@@ -1,7 +1,7 @@
 import { CloudWatchLogsClient, FilterLogEventsCommand } from "@aws-sdk/client-cloudwatch-logs";
 import type { AwsCredentialIdentityProvider } from "@smithy/types";
 import { ClusterError, messageOf } from "../../domain/base/errors.ts";
-import { type ClusterAddress, logGroupOf } from "../../domain/fleet/arn.ts";
+import { type ClusterAddress, logGroupOf } from "../../domain/kubernetes/eks-address.ts";
 import type { AuditLog } from "../../ports/fleet.ts";
 import { CLIENT_OPTIONS, unseen } from "../aws/client-options.ts";
 import { AUDIT_FILTER_PATTERN } from "./filter-pattern.ts";

@@ -3,7 +3,7 @@ import { fromTemporaryCredentials } from "@aws-sdk/credential-providers";
 import type { AwsCredentialIdentity } from "@smithy/types";
 import { ClusterError, messageOf } from "../../domain/base/errors.ts";
 import { MINUTE } from "../../domain/base/time.ts";
-import { roleArn } from "../../domain/fleet/arn.ts";
+import { roleArn } from "../../domain/kubernetes/eks-address.ts";
 import { CLIENT_OPTIONS, isAwsError } from "../aws/client-options.ts";
 import type { Signing } from "./bearer-token.ts";
 

@@ -1,6 +1,6 @@
 import { SignatureV4 } from "@smithy/signature-v4";
 import type { AwsCredentialIdentityProvider, ChecksumConstructor, HashConstructor } from "@smithy/types";
-import type { ClusterAddress } from "../../domain/fleet/arn.ts";
+import type { ClusterAddress } from "../../domain/kubernetes/eks-address.ts";
 
 export interface Signing {
   credentials: AwsCredentialIdentityProvider;

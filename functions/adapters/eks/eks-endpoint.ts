@@ -1,7 +1,7 @@
 import { Agent } from "node:https";
 import type { Cluster as Described } from "@aws-sdk/client-eks";
 import { MINUTE } from "../../domain/base/time.ts";
-import type { ClusterAddress } from "../../domain/fleet/arn.ts";
+import type { ClusterAddress } from "../../domain/kubernetes/eks-address.ts";
 import { type Endpoint, renewing } from "../kubernetes/transport/credentials.ts";
 import { bearerToken, type Signing } from "./bearer-token.ts";
 

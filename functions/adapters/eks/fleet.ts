@@ -7,6 +7,7 @@ import {
 import { once, sortBy } from "es-toolkit";
 import { distinctSorted } from "../../domain/base/collections.ts";
 import { ClusterError, InputError } from "../../domain/base/errors.ts";
+import type { Cluster } from "../../domain/kubernetes/cluster.ts";
 import {
   type ClusterAddress,
   clusterArn,
@@ -14,10 +15,9 @@ import {
   ORGANIZATION,
   parseClusterArn,
   UNLISTED,
-} from "../../domain/fleet/arn.ts";
-import { exclusionsIn, type Inclusion, inclusionsIn, isExcluded } from "../../domain/fleet/entries.ts";
-import type { Cluster } from "../../domain/kubernetes/cluster.ts";
+} from "../../domain/kubernetes/eks-address.ts";
 import type { FleetEntry } from "../../domain/policy/file-schema.ts";
+import { exclusionsIn, type Inclusion, inclusionsIn, isExcluded } from "../../domain/policy/fleet-entries.ts";
 import { hasTags } from "../../domain/policy/overrides.ts";
 import type { Fleet, InEks, Lookup, Target } from "../../ports/fleet.ts";
 import { cloudWatchAuditLog } from "../audit-log/cloudwatch-poll.ts";

@@ -16,7 +16,7 @@ import {
 import { GetRoleCommand, IAMClient } from "@aws-sdk/client-iam";
 import type { AccessPolicy, Filter } from "../../domain/access/onboarding.ts";
 import { ClusterError, InputError, messageOf, RequestError } from "../../domain/base/errors.ts";
-import { logGroupOf, parseClusterArn, roleArn } from "../../domain/fleet/arn.ts";
+import { logGroupOf, parseClusterArn, roleArn } from "../../domain/kubernetes/eks-address.ts";
 import type { OnboardingTarget } from "../../ports/onboarding.ts";
 import { isAwsError } from "../aws/client-options.ts";
 import { installer } from "../kubernetes/installer.ts";

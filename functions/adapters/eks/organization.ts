@@ -1,7 +1,7 @@
 import type { Account } from "@aws-sdk/client-organizations";
 import { ClusterError, messageOf, orClusterError } from "../../domain/base/errors.ts";
 import { MINUTE } from "../../domain/base/time.ts";
-import type { AccountGroup } from "../../domain/fleet/entries.ts";
+import type { AccountGroup } from "../../domain/policy/fleet-entries.ts";
 import { CLIENT_OPTIONS, isAwsError } from "../aws/client-options.ts";
 import type { Accounts } from "./accounts.ts";
 

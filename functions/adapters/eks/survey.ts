@@ -1,12 +1,17 @@
 import { chunk, memoize, partition, uniqBy } from "es-toolkit";
 import { ClusterError, orClusterError } from "../../domain/base/errors.ts";
-import { type ClusterAddress, clusterArn, ORGANIZATION, UNLISTED } from "../../domain/fleet/arn.ts";
+import {
+  type ClusterAddress,
+  clusterArn,
+  ORGANIZATION,
+  UNLISTED,
+} from "../../domain/kubernetes/eks-address.ts";
 import {
   type AccountGroup,
   type Exclusions,
   type Inclusion,
   isExcluded,
-} from "../../domain/fleet/entries.ts";
+} from "../../domain/policy/fleet-entries.ts";
 
 export type Scope = Omit<ClusterAddress, "name">;
 

@@ -4,9 +4,9 @@ import { closest } from "../../domain/base/did-you-mean.ts";
 import { ClusterError, orClusterError } from "../../domain/base/errors.ts";
 import { nearlyMatches } from "../../domain/base/glob.ts";
 import { count } from "../../domain/base/wording.ts";
-import { type ClusterAddress, clusterArn } from "../../domain/fleet/arn.ts";
-import { exclusionsIn, patternExcludes, spellingFor } from "../../domain/fleet/entries.ts";
+import { type ClusterAddress, clusterArn } from "../../domain/kubernetes/eks-address.ts";
 import type { FleetEntry } from "../../domain/policy/file-schema.ts";
+import { exclusionsIn, patternExcludes, spellingFor } from "../../domain/policy/fleet-entries.ts";
 import { hasTags } from "../../domain/policy/overrides.ts";
 import type { Survey, Surveyed } from "./survey.ts";
 

@@ -21,7 +21,7 @@ import { auditHtml } from "../../render/audit-html.ts";
 import { auditTable, recordedSentences } from "../../render/terminal/audit.ts";
 import { failIfFound } from "../exit-status.ts";
 import { ALL_FORMATS, addCommand, type Finding, failOnOption, type OutputFlags } from "../options.ts";
-import { complain, EXIT, print, printResult, progress } from "../terminal.ts";
+import { complain, failWith, print, printResult, progress } from "../terminal.ts";
 import { auditCluster, recordsCallers } from "../wiring/audit-cluster.ts";
 
 const MAX_COMPLAINTS = 5;
@@ -56,8 +56,7 @@ async function runAudit(named: string[], flags: OutputFlags): Promise<void> {
   if (answer === null) return;
   const { result, errors } = answer;
   await printAudit(result, flags);
-  for (const error of errors) complain(error);
-  if (errors.length > 0) process.exitCode = EXIT.incomplete;
+  failWith(errors);
   judgeAudit(result, flags.failOn ?? []);
 }
 
@@ -100,8 +99,7 @@ async function auditFiles(
       blindSpots.push(...ANY_FINDING.map((kind) => blindSpotOf(name, kind, "it could not be read")));
     }
   }
-  for (const { message } of failures) complain(message);
-  if (failures.length > 0) process.exitCode = EXIT.incomplete;
+  failWith(failures.map(({ message }) => message));
   if (failures.length === files.length) return null;
 
   const {
@@ -135,8 +133,7 @@ function judgeAudit({ stale, refused, blindSpots }: AuditReport, failOn: Finding
   const found = failOn.filter((finding) => (finding === "stale" ? stale : refused).length > 0);
   for (const { kind, message } of blindSpots) {
     if (!failOn.includes(kind) || found.includes(kind)) continue;
-    complain(`--fail-on ${kind} does not pass, because ${message}`);
-    process.exitCode = EXIT.incomplete;
+    failWith([`--fail-on ${kind} does not pass, because ${message}`]);
   }
   failIfFound(found);
 }

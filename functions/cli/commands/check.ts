@@ -10,7 +10,7 @@ import { checkSarif } from "../../render/check/sarif.ts";
 import { checkText } from "../../render/check/text.ts";
 import { json } from "../../render/text.ts";
 import { addCommand, single, type TargetFlags } from "../options.ts";
-import { complain, EXIT, print, progress, styleOf } from "../terminal.ts";
+import { EXIT, failWith, print, progress, styleOf } from "../terminal.ts";
 import { withOperations } from "../wiring/operations.ts";
 
 interface CheckFlags extends TargetFlags {
@@ -60,7 +60,6 @@ async function runCheck(paths: string[], flags: CheckFlags): Promise<void> {
   if (output === "table") await print(checkText(result, styleOf(flags)));
   else await print(output === "json" ? json(result) : checkSarif(result, manifest.version));
 
-  for (const { message } of result.errors) complain(message);
+  failWith(result.errors.map(({ message }) => message));
   if (result.findings.length > 0) process.exitCode = EXIT.findings;
-  else if (result.errors.length > 0) process.exitCode = EXIT.incomplete;
 }

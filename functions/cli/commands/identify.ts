@@ -11,7 +11,7 @@ import { SearchedObjects } from "../../domain/migration/searched-objects.ts";
 import { rememberCopies } from "../../jobs/migration/remember-copies.ts";
 import { identificationJson, identificationText } from "../../render/migration/identification.ts";
 import { addCommand, type OutputFlags } from "../options.ts";
-import { complain, EXIT, print, progress, styleOf } from "../terminal.ts";
+import { complain, EXIT, failWith, print, progress, styleOf } from "../terminal.ts";
 import { clusterAsker } from "../wiring/ask-clusters.ts";
 import { copyStore } from "../wiring/operations.ts";
 
@@ -118,10 +118,9 @@ function judge({ tokens, errors }: Identification, { failOn, offline }: Identify
     ...tokens.filter(({ status }) => status === "unknown" && !offline),
     ...copies.filter(({ status }) => failOn === "live" && status === (offline ? "unknown" : "not-found")),
   ];
-  for (const { message } of errors) complain(message);
+  failWith(errors.map(({ message }) => message));
   if (unsettled.length > 0)
-    complain(`could not tell whether ${count(unsettled.length, "token works", "tokens work")}`);
-  if (errors.length + unsettled.length > 0) process.exitCode = EXIT.incomplete;
+    failWith([`could not tell whether ${count(unsettled.length, "token works", "tokens work")}`]);
   if (!copies.some(({ status }) => failOn === "copy" || status === failOn)) return;
   complain(`found what --fail-on names: ${failOn}`);
   process.exitCode = EXIT.findings;

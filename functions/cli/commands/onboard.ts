@@ -4,7 +4,7 @@ import { onboardingTarget } from "../../adapters/eks/onboarding-target.ts";
 import { readPolicy } from "../../adapters/files/read-policy.ts";
 import { isDestination } from "../../domain/access/onboarding.ts";
 import { ClusterError, InputError } from "../../domain/base/errors.ts";
-import { parseClusterArn, UNLISTED } from "../../domain/fleet/arn.ts";
+import { parseClusterArn, UNLISTED } from "../../domain/kubernetes/eks-address.ts";
 import { performOnboarding, planOnboarding } from "../../jobs/access/onboard.ts";
 import { rbacManifests } from "../../render/manifests/rbac.ts";
 import { describeResult, onboardingScript } from "../../render/onboarding-script.ts";

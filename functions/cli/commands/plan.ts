@@ -3,7 +3,7 @@ import { type Command, Option } from "commander";
 import { apiClient } from "../../adapters/api/api-client.ts";
 import { readPolicy, readPolicyText } from "../../adapters/files/read-policy.ts";
 import { instant } from "../../domain/base/time.ts";
-import { parseClusterArn } from "../../domain/fleet/arn.ts";
+import { parseClusterArn } from "../../domain/kubernetes/eks-address.ts";
 import type { ClusterPlan } from "../../domain/report/plan.ts";
 import { allPages } from "../../jobs/base/paging.ts";
 import { clustersNamed } from "../../jobs/fleet/directory.ts";

@@ -14,7 +14,7 @@ import { recommendationJson, recommendationText } from "../../render/migration/r
 import { iamFile, projectedFile, secretFile } from "../../render/migration/ways.ts";
 import { type Shell, shellFor } from "../../render/shell-commands.ts";
 import { addCommand, type OutputFlags, parseDay, parseTokenName, REASON_OPTION } from "../options.ts";
-import { complain, EXIT, print, styleOf } from "../terminal.ts";
+import { failWith, print, styleOf } from "../terminal.ts";
 import { readMigration } from "../wiring/migration.ts";
 
 interface ReplaceFlags extends OutputFlags {
@@ -91,8 +91,7 @@ async function runReplace(name: TokenName, flags: ReplaceFlags): Promise<void> {
       ? recommendationJson(migration, shell, file)
       : (file ?? recommendationText(migration, shell, paint)),
   );
-  for (const error of migration.errors) complain(`something else may name this token: ${error}`);
-  if (migration.errors.length > 0) process.exitCode = EXIT.incomplete;
+  failWith(migration.errors.map((error) => `something else may name this token: ${error}`));
 }
 
 function fileFor(migration: Migration, flags: ReplaceFlags, shell: Shell): string | null {

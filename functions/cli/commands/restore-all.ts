@@ -7,7 +7,7 @@ import { withSession } from "../../jobs/base/session.ts";
 import { restoreAll } from "../../jobs/requests/restore-all.ts";
 import { restoreAllText } from "../../render/terminal/restore-all.ts";
 import type { OutputFlags, TargetFlags } from "../options.ts";
-import { complain, EXIT, printResult } from "../terminal.ts";
+import { EXIT, failWith, printResult } from "../terminal.ts";
 import { localServices, localUser } from "../wiring/local-services.ts";
 import { awaitRun } from "../wiring/remote.ts";
 import { Targets } from "../wiring/targets.ts";
@@ -27,8 +27,7 @@ export async function runRestoreAll(flags: Flags & OutputFlags): Promise<void> {
   if (clusters.length === 0) process.exitCode = EXIT.incomplete;
   const labelOf = labelsAmong(clusters.map(({ cluster }) => cluster));
   for (const { cluster, errors } of clusters) {
-    for (const { message } of errors) complain(`${labelOf(cluster)}: ${message}`);
-    if (errors.length > 0) process.exitCode = EXIT.incomplete;
+    failWith(errors.map(({ message }) => `${labelOf(cluster)}: ${message}`));
   }
 }
 

@@ -29,7 +29,7 @@ import { withMinSeverity } from "../min-severity.ts";
 import type { OutputFlags } from "../options.ts";
 import { ALL_FORMATS, addCommand, defaultStateFolder, failOnOption, withScopeOptions } from "../options.ts";
 import { isOutputDiscarded } from "../standard-output.ts";
-import { complain, EXIT, originOf, print, progress, styleOf } from "../terminal.ts";
+import { complain, failWith, originOf, print, progress, styleOf } from "../terminal.ts";
 import { localChannels } from "../wiring/channels.ts";
 import { localFleet } from "../wiring/eks.ts";
 import { listedFleet } from "../wiring/listed-fleet.ts";
@@ -210,9 +210,4 @@ async function remindOwners(services: Services, channel: Notifiers["channel"]): 
     return { accepted: all.map(({ id }) => id), failure: null };
   };
   failWith((await remind(services, { usual: { publish }, channel })).failures);
-}
-
-function failWith(failures: string[]): void {
-  for (const failure of failures) complain(failure);
-  if (failures.length > 0) process.exitCode = EXIT.incomplete;
 }

@@ -22,8 +22,8 @@ import {
 import { complain, originOf, print, printResult, progress } from "../terminal.ts";
 import { localStatus } from "../wiring/live-status.ts";
 
-/** These findings can lie among the tokens that are not invalidated. */
-const NEED_ALL_TOKENS: Finding[] = ["unused", "revoked", "unjustified"];
+/** These findings, or what would hide them, can lie among the tokens that are not invalidated. */
+const NEED_ALL_TOKENS: Finding[] = ["unused", "revoked", "unjustified", "awakening"];
 
 export function addStatus(program: Command): void {
   const command = addCommand(program, "status", {

@@ -4,8 +4,8 @@ import { contextEndpoint } from "../../adapters/kubernetes/transport/context-end
 import type { Endpoint } from "../../adapters/kubernetes/transport/credentials.ts";
 import type { Kubeconfig } from "../../adapters/kubernetes/transport/kubeconfig/file.ts";
 import { contextNames, contextServer, entryNamed } from "../../adapters/kubernetes/transport/kubeconfig.ts";
-import { parseClusterArn } from "../../domain/fleet/arn.ts";
 import { type Cluster, ID_BY_ADDRESS } from "../../domain/kubernetes/cluster.ts";
+import { parseClusterArn } from "../../domain/kubernetes/eks-address.ts";
 import { inBatches } from "../../jobs/base/in-batches.ts";
 import { leavesBlind } from "../../jobs/pass/scan-cluster.ts";
 

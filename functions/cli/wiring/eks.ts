@@ -1,7 +1,7 @@
 import { type Accounts, accounts, DEFAULT_ACCESS_ROLE } from "../../adapters/eks/accounts.ts";
 import { type EksFleet, eksFleet } from "../../adapters/eks/fleet.ts";
 import { ClusterError, InputError } from "../../domain/base/errors.ts";
-import { clusterArn, parseClusterArn, UNLISTED } from "../../domain/fleet/arn.ts";
+import { clusterArn, parseClusterArn, UNLISTED } from "../../domain/kubernetes/eks-address.ts";
 import type { FleetEntry } from "../../domain/policy/file-schema.ts";
 import type { TargetFlags } from "../options.ts";
 

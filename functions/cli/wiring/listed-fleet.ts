@@ -1,5 +1,5 @@
-import { ORGANIZATION, parseClusterArn } from "../../domain/fleet/arn.ts";
 import type { Listing } from "../../domain/fleet/cluster-record.ts";
+import { ORGANIZATION, parseClusterArn } from "../../domain/kubernetes/eks-address.ts";
 import type { FleetEntry } from "../../domain/policy/file-schema.ts";
 import type { Fleet } from "../../ports/fleet.ts";
 import type { TargetFlags } from "../options.ts";

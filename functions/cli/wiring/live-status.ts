@@ -1,5 +1,5 @@
-import { parseClusterArn } from "../../domain/fleet/arn.ts";
 import type { Scope } from "../../domain/fleet/scope.ts";
+import { parseClusterArn } from "../../domain/kubernetes/eks-address.ts";
 import { MAX_AGE } from "../../domain/report/blind-spots.ts";
 import type { ClusterReport, Report } from "../../domain/report/cluster-view.ts";
 import type { Output } from "../../domain/report/routes.ts";

@@ -8,9 +8,9 @@ import {
 } from "../../adapters/kubernetes/transport/kubeconfig.ts";
 import { ClusterError, RequestError } from "../../domain/base/errors.ts";
 import type { ClusterRef } from "../../domain/base/names.ts";
-import { parseClusterArn } from "../../domain/fleet/arn.ts";
 import { fullName } from "../../domain/fleet/cluster-label.ts";
 import { type Cluster, ID_BY_ADDRESS } from "../../domain/kubernetes/cluster.ts";
+import { parseClusterArn } from "../../domain/kubernetes/eks-address.ts";
 import { inBatches } from "../../jobs/base/in-batches.ts";
 import { clustersNamed, oneCluster } from "../../jobs/fleet/directory.ts";
 import { unreachable } from "../../jobs/fleet/reach.ts";

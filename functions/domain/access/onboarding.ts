@@ -1,5 +1,5 @@
 import type { ClusterError } from "../base/errors.ts";
-import { type ClusterAddress, subscriptionFilterName } from "../fleet/arn.ts";
+import { type ClusterAddress, subscriptionFilterName } from "../kubernetes/eks-address.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { GuardMode } from "./guard.ts";
 import type { Manifest } from "./rights.ts";

@@ -3,7 +3,7 @@ import { groupBy } from "../base/collections.ts";
 import { type ClusterRef, qualified } from "../base/names.ts";
 import { daysBetween } from "../base/time.ts";
 import { count, someOf } from "../base/wording.ts";
-import { comparePowers, worstPowerOf } from "../events/severity.ts";
+import { mostPowerfulFirst } from "../events/severity.ts";
 import { labelsAmong } from "../fleet/cluster-label.ts";
 import type { ClusterView } from "../report/cluster-view.ts";
 import { isLockout, isUntracked, type TokenView } from "../report/token-view.ts";
@@ -94,7 +94,7 @@ function stateInWords(token: TokenView, cluster: string, seenAt: string | null):
 /** What the fleet adds to a verdict. It must hold in every cluster that has the token. */
 export function knownFrom(joined: Joined | null): Pick<Surroundings, "powers" | "exemption"> {
   const live = joined?.isExact ? joined.tokens.filter(isLive) : [];
-  const [worst] = live.toSorted((a, b) => comparePowers(worstPowerOf(a), worstPowerOf(b)));
+  const [worst] = live.toSorted(mostPowerfulFirst);
   const granted = live.flatMap(({ justification, disposition }) => {
     const { from, by, until, reason } = justification ?? {};
     return disposition === "justified" && from === "command" && by && until && reason

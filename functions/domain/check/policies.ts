@@ -1,5 +1,5 @@
-import { clusterAt, parseClusterArn } from "../fleet/arn.ts";
 import type { Cluster } from "../kubernetes/cluster.ts";
+import { clusterAt, parseClusterArn } from "../kubernetes/eks-address.ts";
 import type { PolicyFile } from "../policy/file-schema.ts";
 import { mergePolicy } from "../policy/merge.ts";
 import { hasUndecidedOverride, policyFor } from "../policy/overrides.ts";

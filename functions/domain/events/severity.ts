@@ -24,16 +24,22 @@ const SEVERITIES: Record<WorstPower, Record<"token" | "warning" | "other", Sever
 };
 const WORST_FIRST = Object.keys(SEVERITIES);
 
-export function worstPowerOf(token: {
+interface WithPowers {
   powers: readonly Power[];
   powersUnknown?: boolean | undefined;
-}): WorstPower {
+}
+
+export function worstPowerOf(token: WithPowers): WorstPower {
   return token.powers[0] ?? (token.powersUnknown ? "unknown" : "none");
 }
 
 /** Sorts the worst first. */
 export function comparePowers(a: WorstPower, b: WorstPower): number {
   return WORST_FIRST.indexOf(a) - WORST_FIRST.indexOf(b);
+}
+
+export function mostPowerfulFirst(a: WithPowers, b: WithPowers): number {
+  return comparePowers(worstPowerOf(a), worstPowerOf(b));
 }
 
 export function worstAmong(powers: readonly WorstPower[]): WorstPower {

@@ -1,9 +1,9 @@
 import { refOf } from "../base/names.ts";
 import { instant } from "../base/time.ts";
-import { UNLISTED } from "../fleet/arn.ts";
 import type { ClusterRecord } from "../fleet/cluster-record.ts";
 import { departureOf, WHY_CLOSED } from "../fleet/departure.ts";
 import type { Transition } from "../history/transition.ts";
+import { UNLISTED } from "../kubernetes/eks-address.ts";
 import type { ClusterEvidence, Gap, PolicyPeriod } from "../report/evidence-view.ts";
 import { isWithin, overlaps, type Period } from "./period.ts";
 

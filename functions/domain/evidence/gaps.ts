@@ -1,9 +1,9 @@
 import { uniqBy } from "es-toolkit";
 import { compareText } from "../base/collections.ts";
-import { UNLISTED } from "../fleet/arn.ts";
 import { type ClusterRecord, isLongUnseen } from "../fleet/cluster-record.ts";
 import { departureOf } from "../fleet/departure.ts";
 import type { Transition } from "../history/transition.ts";
+import { UNLISTED } from "../kubernetes/eks-address.ts";
 import type { Gap } from "../report/evidence-view.ts";
 
 const DETAILS = {

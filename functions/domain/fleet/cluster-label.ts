@@ -1,5 +1,5 @@
 import { groupBy } from "../base/collections.ts";
-import { parseClusterArn, UNLISTED } from "./arn.ts";
+import { parseClusterArn, UNLISTED } from "../kubernetes/eks-address.ts";
 
 /** The id is null for a context that has never answered. */
 export interface NamedCluster {

@@ -5,7 +5,7 @@ import { tokenNameSchema } from "../base/names.ts";
 import { withRenamedKeys } from "../base/renamed-keys.ts";
 import { daySchema } from "../base/time.ts";
 import { SELF } from "../history/transition.ts";
-import { parseClusterArn } from "./arn.ts";
+import { parseClusterArn } from "../kubernetes/eks-address.ts";
 import { scopeSchema } from "./scope.ts";
 
 const cluster = z.string().refine((arn) => parseClusterArn(arn) !== null, "expected an EKS cluster ARN");

@@ -114,8 +114,3 @@ export function powerIndex(grants: readonly Grant[]): (namespace: string, accoun
   const grantsOf = grantIndex(grants);
   return (namespace, account) => grantsOf(namespace, account).map(([name]) => name);
 }
-
-/** Sorts the worst tokens first. */
-export function powerRank(powers: readonly Power[]): number {
-  return powers[0] ? power.options.indexOf(powers[0]) : power.options.length;
-}

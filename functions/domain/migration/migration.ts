@@ -2,7 +2,7 @@ import { describeCall, type LastCall } from "../audit/secret-callers.ts";
 import type { ClusterRef } from "../base/names.ts";
 import type { Day } from "../base/time.ts";
 import { someOf } from "../base/wording.ts";
-import type { ClusterAddress } from "../fleet/arn.ts";
+import type { ClusterAddress } from "../kubernetes/eks-address.ts";
 import type { Grant } from "../kubernetes/rbac.ts";
 import type { TokenSecret } from "../kubernetes/token-secret.ts";
 import { isUntracked, type TokenView } from "../report/token-view.ts";

@@ -5,8 +5,10 @@ import { matchesAny, matchesGlob, nearlyMatches } from "../base/glob.ts";
 import type { Cluster } from "../kubernetes/cluster.ts";
 import { ID_BY_ADDRESS } from "../kubernetes/cluster.ts";
 import { namesOf, spellingsOf } from "../kubernetes/cluster-names.ts";
+import { parseClusterArn } from "../kubernetes/eks-address.ts";
 import { keepsLonger, protectivePart } from "./caution.ts";
 import type { Override, PolicyFile } from "./file-schema.ts";
+import { exclusionsIn, nearExclusion } from "./fleet-entries.ts";
 import type { Layer, Merged } from "./merge.ts";
 import { contradictionIn, merge, mergePolicy, namespaceSettingsOf } from "./merge.ts";
 import { enforcesAnywhere } from "./namespaces.ts";
@@ -61,7 +63,18 @@ function protects(override: Override, policy: Merged): boolean {
   return digest(merge(policy, part)) !== digest(policy);
 }
 
-/** A cluster's policy, with each doubt about an override that made it more careful than the file may mean. */
+/** Names the override or the exclusion that would protect this cluster but for a slip. */
+function missedProtection(file: PolicyFile, cluster: Cluster, merged: Merged): string | null {
+  const override = file.overrides?.find(
+    (one) => matchOf(one.match, cluster) === "no" && isNearMiss(one.match, cluster) && protects(one, merged),
+  );
+  if (override) return `the override for ${JSON.stringify(override.match)}`;
+  const address = parseClusterArn(cluster.id);
+  const exclusion = address && nearExclusion(exclusionsIn(file.fleet ?? []), address);
+  return exclusion ? `the fleet's exclusion of ${exclusion}` : null;
+}
+
+/** A cluster's policy, with each doubt that made it more careful than the file may mean. */
 export function resolvePolicy(file: PolicyFile, cluster: Cluster): { policy: Policy; doubts: string[] } {
   const overrides = file.overrides ?? [];
   const doubts: string[] = [];
@@ -89,9 +102,7 @@ export function resolvePolicy(file: PolicyFile, cluster: Cluster): { policy: Pol
         .flatMap(spellingsOf)
         .some((name) => match.cluster?.includes(name)),
   );
-  const missed = overrides.find(
-    (one) => matchOf(one.match, cluster) === "no" && isNearMiss(one.match, cluster) && protects(one, merged),
-  );
+  const missed = missedProtection(file, cluster, merged);
   const holds = [
     hasUndecidedOverride(file, cluster) &&
       "an override matches on an account, region or tags, which this kubeconfig does not tell, so the mode is report; use --eks",
@@ -102,7 +113,7 @@ export function resolvePolicy(file: PolicyFile, cluster: Cluster): { policy: Pol
     missed &&
       !isNamed &&
       enforcesAnywhere(merged) &&
-      `the override for ${JSON.stringify(missed.match)} nearly matches ${cluster.name}, so the mode is report; correct it, or add an override that names ${cluster.name} exactly and sets its mode`,
+      `${missed} nearly matches ${cluster.name}, so the mode is report; correct it, or add an override that names ${cluster.name} exactly and sets its mode`,
   ].filter((hold) => typeof hold === "string");
 
   const policy = holds.length > 0 ? mergePolicy(...layers, { mode: "report" }) : merged;

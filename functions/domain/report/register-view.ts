@@ -2,7 +2,7 @@ import { countBy } from "es-toolkit";
 import * as z from "zod";
 import { compareText, groupBy } from "../base/collections.ts";
 import { qualified } from "../base/names.ts";
-import { comparePowers, worstPowerOf } from "../events/severity.ts";
+import { mostPowerfulFirst } from "../events/severity.ts";
 import { disposition } from "../tokens/register.ts";
 import type { TokenView } from "./token-view.ts";
 
@@ -16,10 +16,6 @@ export function isUnjustified(token: Pick<TokenView, "disposition">): boolean {
 export function dispositionCounts(tokens: readonly TokenView[]): [Disposition, number][] {
   const counts = countBy(tokens, (token) => token.disposition ?? "gone");
   return disposition.options.toReversed().map((name) => [name, counts[name] ?? 0]);
-}
-
-export function mostPowerfulFirst(a: TokenView, b: TokenView): number {
-  return comparePowers(worstPowerOf(a), worstPowerOf(b));
 }
 
 /** The unjustified tokens first, and among equals the most powerful. Ties keep their order. */

@@ -1,7 +1,8 @@
 import { compareText } from "../base/collections.ts";
 import { qualified } from "../base/names.ts";
+import { mostPowerfulFirst } from "../events/severity.ts";
 import { NO_EVIDENCE } from "../tokens/rules/decide.ts";
-import { isUnjustified, mostPowerfulFirst } from "./register-view.ts";
+import { isUnjustified } from "./register-view.ts";
 import { isLockout, type TokenView } from "./token-view.ts";
 
 type Fits = (token: TokenView) => boolean;

@@ -1,8 +1,8 @@
 import type { Sighting } from "../audit/sighting.ts";
 import { HOUR, instant } from "../base/time.ts";
-import { parseClusterArn } from "../fleet/arn.ts";
 import type { SeenAges } from "../fleet/cluster-record.ts";
 import type { Cluster } from "../kubernetes/cluster.ts";
+import { parseClusterArn } from "../kubernetes/eks-address.ts";
 import { type Policy, spellHours } from "../policy/policy.ts";
 
 /** How long a cluster is assumed to accept a stale token. Neither the server nor its log says. */

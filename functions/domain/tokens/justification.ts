@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { isPattern } from "../base/glob.ts";
 import { DAY, dayOf, endOf, instant } from "../base/time.ts";
-import { isAtLeast, tokenSeverity, worstPowerOf } from "../events/severity.ts";
-import { type Power, powerRank } from "../kubernetes/rbac.ts";
+import { isAtLeast, mostPowerfulFirst, tokenSeverity, worstPowerOf } from "../events/severity.ts";
+import type { Power } from "../kubernetes/rbac.ts";
 import { MAX_ANNOTATION_LENGTH, type Namespace } from "../kubernetes/token-secret.ts";
 import { DEFAULT_JUSTIFY_DAYS, type Policy } from "../policy/policy.ts";
 import { matchesReason } from "../policy/reason-pattern.ts";
@@ -47,7 +47,7 @@ export function faultOf(
   if (end > endOf(dayOf(now)) + days * DAY) return `ends more than ${days} days from now`;
   if (matchesAll) return "matches every token";
   if (isOlder) return "was there before the token was created, so nobody gave it for this one";
-  if (powers && powerRank(record.context.powers) < powerRank(powers))
+  if (powers && mostPowerfulFirst({ powers: record.context.powers }, { powers }) < 0)
     return `is from before it gained the power ${worst}, and must be given again`;
   return null;
 }

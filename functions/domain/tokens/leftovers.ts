@@ -3,9 +3,10 @@ import { compareText, groupBy } from "../base/collections.ts";
 import { qualified } from "../base/names.ts";
 import { daysBetween, later } from "../base/time.ts";
 import { someOf } from "../base/wording.ts";
+import { mostPowerfulFirst } from "../events/severity.ts";
 import type { Leftover } from "../fleet/leftovers.ts";
 import { accountsNamedByRoles, mentionIndex } from "../kubernetes/account-mentions.ts";
-import { type Grant, powerIndex, powerRank, principal } from "../kubernetes/rbac.ts";
+import { type Grant, powerIndex, principal } from "../kubernetes/rbac.ts";
 import { isKubernetesOwn } from "../kubernetes/rbac-findings.ts";
 import type { ServiceAccount } from "../kubernetes/token-secret.ts";
 import { tenantFor } from "../policy/merge.ts";
@@ -83,7 +84,7 @@ export function accountsWithoutToken(
 export function worstLeftovers(all: readonly Leftover[]): Leftover[] {
   let bytes = 0;
   return all
-    .toSorted((a, b) => powerRank(a.powers) - powerRank(b.powers) || compareText(qualified(a), qualified(b)))
+    .toSorted((a, b) => mostPowerfulFirst(a, b) || compareText(qualified(a), qualified(b)))
     .filter((one) => {
       bytes += Buffer.byteLength(JSON.stringify(one));
       return bytes <= MAX_BYTES;

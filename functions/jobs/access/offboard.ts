@@ -1,7 +1,7 @@
 import { holdsOnly, type Removal, type RemovalResult } from "../../domain/access/offboarding.ts";
 import { RequestError } from "../../domain/base/errors.ts";
-import { subscriptionFilterName } from "../../domain/fleet/arn.ts";
 import type { RunOutcome } from "../../domain/fleet/run.ts";
+import { subscriptionFilterName } from "../../domain/kubernetes/eks-address.ts";
 import type { Installer, OnboardingTarget } from "../../ports/onboarding.ts";
 
 /**

@@ -1,11 +1,11 @@
 import { NO_COVERAGE } from "../../domain/audit/coverage.ts";
 import { collect } from "../../domain/base/collections.ts";
 import { instant } from "../../domain/base/time.ts";
-import { UNLISTED } from "../../domain/fleet/arn.ts";
 import { type ClusterRecord, closed, newClusterRecord } from "../../domain/fleet/cluster-record.ts";
 import { departureOf, WHY_CLOSED } from "../../domain/fleet/departure.ts";
 import { type Actor, SELF } from "../../domain/history/transition.ts";
 import type { Cluster, ClusterFacts } from "../../domain/kubernetes/cluster.ts";
+import { UNLISTED } from "../../domain/kubernetes/eks-address.ts";
 import { mergePolicy } from "../../domain/policy/merge.ts";
 import { resolved } from "../../domain/stale/finding.ts";
 import { gone } from "../../domain/tokens/intent.ts";

@@ -1,7 +1,7 @@
 import { distinctSorted } from "../../domain/base/collections.ts";
 import { ClusterError, RequestError } from "../../domain/base/errors.ts";
 import type { ClusterRef } from "../../domain/base/names.ts";
-import { parseClusterArn, UNLISTED } from "../../domain/fleet/arn.ts";
+import { parseClusterArn, UNLISTED } from "../../domain/kubernetes/eks-address.ts";
 import type { FleetEntry } from "../../domain/policy/file-schema.ts";
 import type { Fleet, Lookup, Target } from "../../ports/fleet.ts";
 import { FLEET, type State } from "../../ports/state.ts";

@@ -1,7 +1,7 @@
 import { ClusterError, orClusterError } from "../../domain/base/errors.ts";
 import { DAY } from "../../domain/base/time.ts";
-import { parseClusterArn } from "../../domain/fleet/arn.ts";
 import { type Cluster, ID_BY_ADDRESS } from "../../domain/kubernetes/cluster.ts";
+import { parseClusterArn } from "../../domain/kubernetes/eks-address.ts";
 import type { ClusterApi } from "../../ports/cluster-api.ts";
 import { SINGLETON_KEY, type State } from "../../ports/state.ts";
 import { inBatches } from "../base/in-batches.ts";

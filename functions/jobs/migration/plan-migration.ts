@@ -3,7 +3,7 @@ import { distinctSorted } from "../../domain/base/collections.ts";
 import { ClusterError, orClusterError, RequestError } from "../../domain/base/errors.ts";
 import { qualified } from "../../domain/base/names.ts";
 import { dayOf } from "../../domain/base/time.ts";
-import type { ClusterAddress } from "../../domain/fleet/arn.ts";
+import type { ClusterAddress } from "../../domain/kubernetes/eks-address.ts";
 import { referenceIndex } from "../../domain/kubernetes/references.ts";
 import type { WorkloadObject } from "../../domain/kubernetes/workload.ts";
 import { type Consumer, consumerName, type Migration, type Way } from "../../domain/migration/migration.ts";

@@ -1,8 +1,8 @@
 import { collect } from "../../domain/base/collections.ts";
 import { ClusterError, orClusterError } from "../../domain/base/errors.ts";
-import { UNLISTED } from "../../domain/fleet/arn.ts";
 import type { ClusterRecord } from "../../domain/fleet/cluster-record.ts";
 import { afterLeaving } from "../../domain/fleet/departure.ts";
+import { UNLISTED } from "../../domain/kubernetes/eks-address.ts";
 import { mayBeOursToRestore } from "../../domain/tokens/label.ts";
 import type { InEks } from "../../ports/fleet.ts";
 import { inBatches } from "../base/in-batches.ts";

@@ -1,9 +1,9 @@
 import { NO_COVERAGE } from "../../domain/audit/coverage.ts";
 import { InputError, RequestError, StateError } from "../../domain/base/errors.ts";
-import { clusterAt, parseClusterArn, UNLISTED } from "../../domain/fleet/arn.ts";
 import { afterFailedPass, newClusterRecord } from "../../domain/fleet/cluster-record.ts";
 import type { Scope } from "../../domain/fleet/scope.ts";
 import type { Cluster } from "../../domain/kubernetes/cluster.ts";
+import { clusterAt, parseClusterArn, UNLISTED } from "../../domain/kubernetes/eks-address.ts";
 import { mergePolicy } from "../../domain/policy/merge.ts";
 import type { ClusterReport } from "../../domain/report/cluster-view.ts";
 import { clusterView } from "../../domain/report/cluster-view.ts";

@@ -1,11 +1,11 @@
 import { collect, distinctSorted } from "../../domain/base/collections.ts";
 import { ClusterError, orClusterError } from "../../domain/base/errors.ts";
 import { dayOf } from "../../domain/base/time.ts";
-import { clusterAt, parseClusterArn, UNLISTED } from "../../domain/fleet/arn.ts";
 import { type Budgeted, budgetKey } from "../../domain/fleet/budget.ts";
 import { type ClusterRecord, newClusterRecord } from "../../domain/fleet/cluster-record.ts";
 import { departureOf } from "../../domain/fleet/departure.ts";
 import { predatesRecovery } from "../../domain/fleet/pause.ts";
+import { clusterAt, parseClusterArn, UNLISTED } from "../../domain/kubernetes/eks-address.ts";
 import type { PolicyFile } from "../../domain/policy/file-schema.ts";
 import { type ClusterPlan, planCluster } from "../../domain/report/plan.ts";
 import type { Input } from "../../domain/report/routes.ts";

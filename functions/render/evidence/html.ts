@@ -1,6 +1,7 @@
 import { compareText, groupBy } from "../../domain/base/collections.ts";
 import { qualified } from "../../domain/base/names.ts";
 import { count, figure } from "../../domain/base/wording.ts";
+import { mostPowerfulFirst } from "../../domain/events/severity.ts";
 import {
   addsUp,
   type EvidenceDocument,
@@ -8,7 +9,6 @@ import {
   type Sums,
 } from "../../domain/evidence/document.ts";
 import { labelsAmong } from "../../domain/fleet/cluster-label.ts";
-import { powerRank } from "../../domain/kubernetes/rbac.ts";
 import { type AtEnd, endStatus } from "../../domain/report/evidence-view.ts";
 import { type Content, html, type Markup } from "../html/kit/markup.ts";
 import { page, section } from "../html/kit/page.ts";
@@ -138,7 +138,7 @@ function survivorsTable(tokens: Token[]): Markup {
   const rank = ({ status }: AtEnd): number => endStatus.options.indexOf(status);
   const rows = tokens
     .flatMap(({ atEnd, ...token }) => (atEnd ? { ...token, atEnd } : []))
-    .sort((a, b) => rank(a.atEnd) - rank(b.atEnd) || powerRank(a.powers) - powerRank(b.powers))
+    .sort((a, b) => rank(a.atEnd) - rank(b.atEnd) || mostPowerfulFirst(a, b))
     .map((token) => [
       ...tokenCells(token),
       html`<span class="${TONES[token.atEnd.status]}">${STATUS_NAMES[token.atEnd.status]}</span>`,

@@ -34,12 +34,18 @@ test("a gate that cannot see what it looks for does not pass", async () => {
     code: 1,
     stderr: expect.stringMatching(/--fail-on unused cannot be judged .* 1 token is unknown. For ci\/unknown/),
   });
+  const gates = async (finding: string) => [await gate("scan", finding), await gate("status", finding)];
+  expect(await gates("awakening")).toEqual([1, 1]);
   await command.run(["exempt", "ci/unknown", "--until", day(9)]);
-  expect(await gate("scan", "unused")).toBe(0);
+  expect(await gates("unused,awakening")).toEqual([0, 0]);
 
-  expect(await gate("scan", "creation")).toBe(1);
+  const changes = ["creation", "exposure", "escalation"];
+  for (const verb of ["scan", "status"]) {
+    const { code, stderr } = await command.run([verb, "--fail-on", changes.join(",")]);
+    expect([code, stderr.match(/\w+(?= cannot be judged)/g)]).toEqual([1, changes]);
+  }
   await command.apply("mode: report");
-  expect(await gate("scan", "creation")).toBe(0);
+  expect(await gates(changes.join(","))).toEqual([0, 0]);
 
   // The server's count is about the whole cluster, so one team's scan does not read it.
   expect(await command.run(["scan", "-n", "ci", "--fail-on", "stale"])).toMatchObject({

@@ -238,6 +238,25 @@ test("what is excluded raises no alarm, and an entry that matches nothing is quo
   }
 });
 
+test("a cluster that a misspelt exclusion misses is only reported, by a deployment and by the command", async () => {
+  await us.seed.token(unusedToken("ci/old"));
+  const excluding = (name: string) => `${AT_ONCE}fleet: [{ exclude: { clusters: [${name}] } }]`;
+  const held = [
+    { mode: "report", warnings: [{ message: expect.stringContaining("pord-us nearly matches prod-us") }] },
+  ];
+  await deployWith(excluding("pord-us"));
+  await pass();
+  expect(await get("/clusters")).toMatchObject(held);
+  expect(
+    (await scanEks(excluding("pord-us"), "--apply", "--service-accounts")).json().clusters,
+  ).toMatchObject(held);
+  expect(await labels(us.controlPlane)).toEqual({ "ci/old": null });
+
+  await deployWith(excluding("prod-eu"));
+  await pass();
+  expect(await labels(us.controlPlane)).toEqual({ "ci/old": day(0) });
+});
+
 test("each of more than a page of clusters is queued once", async () => {
   const added = Array.from({ length: 230 }, (_, i) => aws.eks.addCluster({ name: `cell-${i}` }).arn);
   await deployWith();

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { AUDIT_FILTER_PATTERN } from "../../../functions/adapters/audit-log/filter-pattern.ts";
 import { DAY, MINUTE } from "../../../functions/domain/base/time.ts";
-import { subscriptionFilterName } from "../../../functions/domain/fleet/arn.ts";
+import { subscriptionFilterName } from "../../../functions/domain/kubernetes/eks-address.ts";
 import manifest from "../../../package.json" with { type: "json" };
 import { kinesisEvent, matchesFilter, type RunningCluster, subscriptionEvent } from "../../sandbox/aws.ts";
 import { OPERATOR, startOnboardedCluster } from "../../sandbox/deployment.ts";

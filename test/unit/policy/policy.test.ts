@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { clusterAt } from "../../../functions/domain/fleet/arn.ts";
+import { clusterAt } from "../../../functions/domain/kubernetes/eks-address.ts";
 import { mergePolicy, tenantFor } from "../../../functions/domain/policy/merge.ts";
 import { policyFor } from "../../../functions/domain/policy/overrides.ts";
 import { parsePolicy } from "../../../functions/domain/policy/parse.ts";

@@ -71,6 +71,28 @@ test.each([
   );
 });
 
+const LAB = "arn:aws:eks:eu-west-1:012345678901:cluster/lab-1";
+
+test.each([
+  ['clusters: ["Lab-*"]', "Lab-*"],
+  ["clusters: [other, lba-1]", "lba-1"],
+  [`clusters: ["${LAB.replace("lab-", "lab_")}"]`, LAB.replace("lab-", "lab_")],
+  ['accounts: ["012345678910"]', "012345678910"],
+  ["clusters: [lab-2]", null],
+  [`clusters: ["${LAB.replace("eu-west-1", "eu-west-2")}"]`, null],
+  ['accounts: ["444455556666"]', null],
+])("the exclusion { %s } misses lab-1 by a slip in: %s", (exclusion, slip) => {
+  const text = `mode: enforce\nfleet: [{ exclude: { ${exclusion} } }]\n`;
+  const { policy, doubts } = resolve(text, "lab-1", { id: LAB });
+  expect([policy.mode, doubts]).toEqual(
+    slip
+      ? ["report", [expect.stringContaining(`exclusion of ${slip} nearly matches lab-1`)]]
+      : ["enforce", []],
+  );
+  const settled = `${text}overrides: [{ match: { cluster: lab-1 }, mode: enforce }]`;
+  expect(resolve(settled, "lab-1", { id: LAB })).toMatchObject({ policy: { mode: "enforce" }, doubts: [] });
+});
+
 test("a near miss holds only for an override that protects, and an exact name settles it", () => {
   expect(
     resolve("mode: enforce\noverrides: [{ match: { cluster: LAB }, unusedFor: 200d }]", "lab").policy.mode,

@@ -1,7 +1,7 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { judgeReport } from "../../../functions/cli/exit-status.ts";
-import { clusterAt } from "../../../functions/domain/fleet/arn.ts";
 import { type ClusterRecord, newClusterRecord } from "../../../functions/domain/fleet/cluster-record.ts";
+import { clusterAt } from "../../../functions/domain/kubernetes/eks-address.ts";
 import {
   liveOverTime,
   remainingByOwner,

@@ -95,7 +95,9 @@ function isUntouchedRefusal(record: JsonObject): boolean {
   const { annotations, responseStatus, user, verb, sourceIPs } = record;
   if (annotations !== undefined || !isObject(responseStatus) || responseStatus.code !== 401) return false;
   const hasTimes = isUtcTime(record.requestReceivedTimestamp) && isUtcTime(record.stageTimestamp);
-  return hasTimes && isObject(user) && isText(verb) && Array.isArray(sourceIPs) && hasOnlyServerFields(record);
+  return (
+    hasTimes && isObject(user) && isText(verb) && Array.isArray(sourceIPs) && hasOnlyServerFields(record)
+  );
 }
 
 function hasRewrittenKey(fields: unknown): boolean {

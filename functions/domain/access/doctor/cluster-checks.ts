@@ -1,6 +1,6 @@
 import { dayOf, isDay } from "../../base/time.ts";
-import { auditLoggingCommand } from "../../fleet/arn.ts";
 import { type Cluster, type ClusterFacts, honoursInvalidation } from "../../kubernetes/cluster.ts";
+import { auditLoggingCommand } from "../../kubernetes/eks-address.ts";
 import { TRACKING_CONFIG_MAP } from "../../kubernetes/token-secret.ts";
 import { enforcesAnywhere } from "../../policy/namespaces.ts";
 import type { Policy } from "../../policy/policy.ts";

@@ -1,5 +1,5 @@
 import { someOf } from "../../base/wording.ts";
-import { parseClusterArn, UNLISTED } from "../../fleet/arn.ts";
+import { parseClusterArn, UNLISTED } from "../../kubernetes/eks-address.ts";
 import { type BlindSpotKind, minuteUtc } from "../../report/blind-spots.ts";
 import type { ClusterView } from "../../report/cluster-view.ts";
 import type { Output } from "../../report/routes.ts";

@@ -1,8 +1,8 @@
 import { uniq } from "es-toolkit";
 import { qualified } from "../../../domain/base/names.ts";
 import { someOf } from "../../../domain/base/wording.ts";
+import { mostPowerfulFirst } from "../../../domain/events/severity.ts";
 import { labelsAmong } from "../../../domain/fleet/cluster-label.ts";
-import { powerRank } from "../../../domain/kubernetes/rbac.ts";
 import type { ClusterView } from "../../../domain/report/cluster-view.ts";
 import { describeLeftover, removalCommand } from "../../leftovers.ts";
 import { type Origin, shellFor } from "../../shell-commands.ts";
@@ -16,7 +16,7 @@ export function leftoversSection(clusters: readonly ClusterView[], origin: Origi
   const labelOf = labelsAmong(clusters);
   const leftovers = clusters
     .flatMap((cluster) => (cluster.leftovers ?? []).map((leftover) => ({ leftover, cluster })))
-    .sort((a, b) => powerRank(a.leftover.powers) - powerRank(b.leftover.powers));
+    .sort((a, b) => mostPowerfulFirst(a.leftover, b.leftover));
   const incomplete = clusters.filter(({ leftoverCheck }) => leftoverCheck?.isComplete === false);
   if (leftovers.length + incomplete.length === 0) return null;
 

@@ -1,6 +1,7 @@
-import { matchesGlob } from "../base/glob.ts";
-import type { FleetEntry } from "../policy/file-schema.ts";
-import { type ClusterAddress, clusterArn, UNLISTED } from "./arn.ts";
+import { distance } from "fastest-levenshtein";
+import { matchesGlob, nearlyMatches } from "../base/glob.ts";
+import { type ClusterAddress, clusterArn, UNLISTED } from "../kubernetes/eks-address.ts";
+import type { FleetEntry } from "./file-schema.ts";
 
 /** The accounts of a unit and of the units inside it or, with no unit, of the whole organisation. */
 export interface AccountGroup {
@@ -57,4 +58,16 @@ export function patternExcludes(pattern: string, address: ClusterAddress): boole
 
 export function isExcluded({ accounts, clusters }: Exclusions, address: ClusterAddress): boolean {
   return accounts.includes(address.account) || clusters.some((pattern) => patternExcludes(pattern, address));
+}
+
+/** Two digits that are swapped, or wrong. AWS picks account ids at random, so two real ones are never this close. */
+const ACCOUNT_SLIP = 2;
+
+/** The account or pattern that would exclude a cluster of the fleet but for a slip. */
+export function nearExclusion(exclusions: Exclusions, address: ClusterAddress): string | undefined {
+  if (address.name === UNLISTED || isExcluded(exclusions, address)) return undefined;
+  return (
+    exclusions.accounts.find((account) => distance(account, address.account) <= ACCOUNT_SLIP) ??
+    exclusions.clusters.find((pattern) => nearlyMatches(pattern, spellingFor(pattern, address)))
+  );
 }

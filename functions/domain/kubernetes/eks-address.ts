@@ -1,4 +1,4 @@
-import type { Cluster } from "../kubernetes/cluster.ts";
+import type { Cluster } from "./cluster.ts";
 
 export interface ClusterAddress {
   partition: string;
