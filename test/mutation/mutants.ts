@@ -72,7 +72,7 @@ const DATES: Change[] = [
     "asDay(secret.lastUsed), null",
   ],
   ["domain/tokens/rules/activity.ts", "record.context.callers[0]?.lastSeen.slice(0, 10) ?? null", "null"],
-  ["domain/tokens/rules/activity.ts", "endOf(used) >= latest.end", "true"],
+  ["domain/tokens/rules/activity.ts", "used >= createdAt.slice(0, 10)", "true"],
   ["domain/tokens/rules/activity.ts", "record.restoredAt === null", "true"],
   ["domain/tokens/rules/activity.ts", "restored.day >= latest.day", "true"],
   ["domain/tokens/rules/activity.ts", "Math.max(restored.end, latest.end)", "restored.end"],

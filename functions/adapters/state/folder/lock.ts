@@ -9,8 +9,8 @@ import { hasCode } from "./faults.ts";
 
 const RETRY_MS = 5;
 const PATIENCE_MS = 30_000;
-/** Taking the lock costs more than a write, so it is kept for about as long as a request to a cluster takes. */
-const IDLE_MS = 50;
+/** Taking the lock costs more than a write, so it is kept this long in case another write follows. */
+const IDLE_MS = 5;
 /** A command that waits leaves this file. A busy holder then stands back, so that a scan cannot starve a pause. */
 const WANTED = "WANTED";
 const STAND_BACK_MS = 50;
