@@ -27,6 +27,15 @@ const LINE = String.raw`(?=[a-z\d_+/.-]*(?:[A-Z]|==?(?![\w+/.=-])))${CHAR}+`;
 /** Base64 in either alphabet, or a JWT, over any number of lines. */
 const RUN = new RegExp(`(?<!${CHAR})${LINE}(?:(?:${BREAK})${LINE})*={0,2}`, "g");
 const BREAKS = new RegExp(BREAK, "g");
+const NEW_LINE = String.raw`(?:\\*[\r\n]|\\+[rn])+`;
+/** A line break, and what a log puts before each line, such as a time. */
+const PREFIX = String.raw`${NEW_LINE}[ \t]*[^\s"\\][^"\\\r\n]{0,100}[ \t]`;
+const PREFIXES = new RegExp(PREFIX, "g");
+const LONG_LINE = `(?<!${CHAR})(?=${CHAR}{40})${LINE}`;
+/** A run whose lines each have a prefix. A last line that is shorter stays, and is too little to be of use. */
+const PREFIXED_RUN = new RegExp(`${LONG_LINE}(?:${PREFIX}${LONG_LINE})+`, "g");
+/** Most text has no such line, and this is much quicker to look for. */
+const END_OF_LONG_LINE = new RegExp(String.raw`(?:[\r\n]|\\[rn])(?<=${CHAR}{40}(?:[\r\n]|\\+[rn]))`);
 /** What follows the backslash of an escape in JSON. */
 const ESCAPE = /^(?:u[\da-fA-F]{4}|[bfnrt/])/;
 const WORD_START = String.raw`(?<=^|[^\w\\]|\\[bfnrt]|\\u[\da-fA-F]{4})`;
@@ -67,11 +76,18 @@ function redact(text: string, layer: number, gunzip?: Gunzip): string {
     const markers = together([...bareMarkers(joined), ...inside]);
     return markers ? kept + markers : run;
   };
+  const redactPrefixed = (lines: string, index: number): string => {
+    const run = lines.replace(PREFIXES, "");
+    const redacted = redactRun(run, index, text);
+    // The prefixes stay, since one may name a Secret.
+    return redacted === run ? lines : redacted + lines.match(PREFIXES)?.join("");
+  };
   const redactBytes = (list: string): string =>
     together(markersInside(Buffer.from(list.split(/,? /).map(Number)))) || list;
   const redactHex = (hex: string): string => together(markersInside(Buffer.from(hex, "hex"))) || hex;
 
-  return replaceLongStretches(text, (stretch) => {
+  const withoutPrefixed = END_OF_LONG_LINE.test(text) ? text.replace(PREFIXED_RUN, redactPrefixed) : text;
+  return replaceLongStretches(withoutPrefixed, (stretch) => {
     let rest = /\d[ ,]/.test(stretch) ? stretch.replace(BYTE_LIST, redactBytes) : stretch;
     if (/\d{4}/.test(rest)) rest = rest.replace(HEX, redactHex);
     if (!/[A-Z]/.test(rest)) return rest;

@@ -6,6 +6,7 @@ export default [
   [`${TRANSPORT}/http.ts`, "raw : redactReply(raw)", "raw : raw", ["kubernetes/no-value"]],
   [`${TRANSPORT}/redact-reply.ts`, "if (!page || !original)", "if (true)", ["kubernetes/redact"]],
   ["domain/base/redact.ts", "[0, 1, 2, 3]", "[0]", ["kubernetes/redact"]],
+  ["domain/base/redact.ts", "END_OF_LONG_LINE.test(text)", "false", ["kubernetes/redact"]],
   ["adapters/audit-log/event-fields.ts", "redactTokens(value);", "value;", ["kubernetes/redact"]],
   ["adapters/state/records.ts", "item.format < 3", "false", ["kubernetes/redact"]],
   [`${TRANSPORT}/kubeconfig/kuberc.ts`, "return program;", "return command;", ["kubernetes/kuberc"]],

@@ -70,6 +70,24 @@ test.each(Object.entries(FORMS))("a token %s becomes its marker, at any depth of
   }
 });
 
+const STAMP = "\n2026-11-20T08:30:00.123Z [get a-secret] ";
+
+test.each([40, 64, 76, 200])(
+  "a token in log lines of %i characters goes, and their prefixes stay",
+  (width) => {
+    for (const form of [TOKEN, base64(TOKEN), base64(kubeconfig())]) {
+      const lines = wrap(form, width).split("\n");
+      const pieces = lines.filter((line) => line.replaceAll("=", "").length >= 40);
+      for (const text of [STAMP + lines.join(STAMP), JSON.stringify(STAMP + lines.join(STAMP))]) {
+        const redacted = redactReply(text);
+        expect(pieces.filter((piece) => redacted.includes(piece))).toEqual([]);
+        expect(tokensNamedIn(redacted)).toEqual([NAMED]);
+        expect(redacted.split("[get a-secret]")).toHaveLength(lines.length + 1);
+      }
+    }
+  },
+);
+
 test("the markers name each Secret's token once, and no other JWT", () => {
   const text = redactTokens(`${base64(`${TOKEN}\n${tokenOf("b.c")}\n`)}, ${TOKEN}, ${jwt({ sub: "me" })}`);
   expect(tokensNamedIn(text)).toEqual([NAMED, { ...NAMED, secret: "b.c" }]);
@@ -87,6 +105,8 @@ test.each([
     "a CA",
     base64(`-----BEGIN CERTIFICATE-----\n${wrap(base64(noise(900)), 64)}\n-----END CERTIFICATE-----\n`),
   ],
+  ["a certificate in log lines", wrap(base64(noise(900)), 64, STAMP)],
+  ["a megabyte of such lines", wrap("Ab1".repeat(350_000), 40, STAMP)],
   ["a name that is like an EKS token", "k8s-aws-v1.a-rather-long-name-for-a-token-secret"],
   ["an array of numbers", JSON.stringify(bytes(TOKEN))],
   ["a megabyte of beginnings", "eyJ".repeat(350_000)],
@@ -97,7 +117,7 @@ test.each([
 test("JSON stays JSON, whatever stands around a token", () => {
   const piece = fc.oneof(
     fc.constantFrom(...Object.values(FORMS)),
-    fc.constantFrom("\\", "\n", "\\n", '"', "\u0000", "\b", "/", "=", " ", "1 ", "Aa"),
+    fc.constantFrom("\\", "\n", "\\n", '"', "\u0000", "\b", "/", "=", " ", "1 ", "Aa", STAMP),
   );
   fc.assert(
     fc.property(fc.array(piece, { maxLength: 6 }), (pieces) => {
