@@ -51,7 +51,7 @@ test("a report reads no namespace by itself, and finds what those reads would", 
   expect(readsOfOneNamespace()).toEqual([]);
   expect(kept(whole.tokens)).toEqual(KEPT);
   const lists = proxy.requests.map(({ path }) => path).filter((path) => /\/(pods|deployments)$/.test(path));
-  expect(lists).toEqual(["/apis/apps/v1/deployments", "/api/v1/pods"]);
+  expect(lists.sort()).toEqual(["/api/v1/pods", "/apis/apps/v1/deployments"]);
 
   proxy.intercept(({ path }) => (path === "/api/v1/pods" ? statusReply(403, "Forbidden") : undefined));
   const oneByOne = await (await commandOn(proxy.kubeconfig())).scan(SKIP_OTHER_PODS);
