@@ -91,6 +91,8 @@ function endOfWholeDecorations(text: string): number {
 }
 
 function undecorate(text: string): string {
+  // Most text has none, and a search for plain text is much quicker than the pattern.
+  const plain = text.includes("\x1b") || text.includes(">") ? text.replace(DECORATION, "$1") : text;
   // Web pages and chat tools indent with no-break spaces.
-  return text.replace(DECORATION, "$1").replaceAll("\u00a0", " ");
+  return plain.replaceAll("\u00a0", " ");
 }

@@ -20,12 +20,30 @@ const RECORD_FIELDS =
   "auditID|requestReceivedTime(?:stamp)?|stageTimestamp|protoPayload(?:\\.methodName)?|class_uid|elapsedtime";
 const RECORD = new RegExp(`^${PREFIX}(?:(?:${RECORD_FIELDS})$|${TOKEN_ANNOTATION})`, "i");
 
-const SERVER_FIELD =
-  /^(?:kind|apiVersion|level|auditID|stage|requestURI|verb|user|impersonatedUser|sourceIPs|userAgent|objectRef|responseStatus|requestObject|responseObject|requestReceivedTimestamp|stageTimestamp|annotations)$/;
+const SERVER_FIELDS = new Set([
+  "kind",
+  "apiVersion",
+  "level",
+  "auditID",
+  "stage",
+  "requestURI",
+  "verb",
+  "user",
+  "impersonatedUser",
+  "sourceIPs",
+  "userAgent",
+  "objectRef",
+  "responseStatus",
+  "requestObject",
+  "responseObject",
+  "requestReceivedTimestamp",
+  "stageTimestamp",
+  "annotations",
+]);
 
 /** Whether this is an event with no field but the API server's. A log store's own field may hold other events. */
 export function hasOnlyServerFields(record: object): boolean {
-  return "requestReceivedTimestamp" in record && Object.keys(record).every((name) => SERVER_FIELD.test(name));
+  return "requestReceivedTimestamp" in record && Object.keys(record).every((name) => SERVER_FIELDS.has(name));
 }
 
 /** Whether an object or a table with this field is an audit record, in any layout. */
