@@ -78,7 +78,7 @@ async function auditFiles(
     progress(`reading ${name}`);
     const reasons: string[] = [];
     try {
-      const source = file === "-" ? process.stdin : createReadStream(file, { highWaterMark: 2 ** 18 });
+      const source = file === "-" ? process.stdin : createReadStream(file);
       const tally = await readAuditEvents(
         source,
         name,
