@@ -29,11 +29,11 @@ const RUN = new RegExp(`(?<!${CHAR})${LINE}(?:(?:${BREAK})${LINE})*={0,2}`, "g")
 const BREAKS = new RegExp(BREAK, "g");
 const NEW_LINE = String.raw`(?:\\*[\r\n]|\\+[rn])+`;
 /** A line break, and what a log puts before each line, such as a time. */
-const PREFIX = String.raw`${NEW_LINE}[ \t]*[^\s"\\][^"\\\r\n]{0,100}[ \t]`;
+const PREFIX = String.raw`${NEW_LINE}[ \t]*(?!${CHAR}{40})[^\s"\\][^"\\\r\n]{0,100}[ \t]`;
 const PREFIXES = new RegExp(PREFIX, "g");
 const LONG_LINE = `(?<!${CHAR})(?=${CHAR}{40})${LINE}`;
-/** A run whose lines each have a prefix. A last line that is shorter stays, and is too little to be of use. */
-const PREFIXED_RUN = new RegExp(`${LONG_LINE}(?:${PREFIX}${LONG_LINE})+`, "g");
+/** A run whose lines have prefixes. A last line that is shorter stays, and is too little to be of use. */
+const PREFIXED_RUN = new RegExp(`${LONG_LINE}(?:${PREFIX}${LONG_LINE}(?:(?:${BREAK})${LONG_LINE})*)+`, "g");
 /** Most text has no such line, and this is much quicker to look for. */
 const END_OF_LONG_LINE = new RegExp(String.raw`(?:[\r\n]|\\[rn])(?<=${CHAR}{40}(?:[\r\n]|\\+[rn]))`);
 /** What follows the backslash of an escape in JSON. */

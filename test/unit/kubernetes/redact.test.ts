@@ -88,6 +88,16 @@ test.each([40, 64, 76, 200])(
   },
 );
 
+test.each([
+  ["wrapped after another long value", `ca: ${base64(noise(600))}\ntoken: ${wrap(TOKEN, 76, "\n  ")}`],
+  ["on one line after another long value", `ca: ${base64(noise(600))}\ntoken: ${base64(TOKEN)}`],
+  ["with every other line break made a space", wrap(wrap(TOKEN, 70, " "), 142).replaceAll(" \n", "\n")],
+])("a token %s is still named, and no line of it stays", (_, text) => {
+  const redacted = redactReply(text);
+  expect(tokensNamedIn(redacted)).toEqual([NAMED]);
+  expect(redacted.replace(MARKER, "").replace(base64(noise(600)), "")).not.toMatch(/[\w-]{40}/);
+});
+
 test("the markers name each Secret's token once, and no other JWT", () => {
   const text = redactTokens(`${base64(`${TOKEN}\n${tokenOf("b.c")}\n`)}, ${TOKEN}, ${jwt({ sub: "me" })}`);
   expect(tokensNamedIn(text)).toEqual([NAMED, { ...NAMED, secret: "b.c" }]);
