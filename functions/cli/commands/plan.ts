@@ -11,7 +11,7 @@ import { plan } from "../../jobs/report/plan.ts";
 import { planMarkdown, planTable } from "../../render/plan.ts";
 import { json } from "../../render/text.ts";
 import { addCommand, defaultStateFolder, single, type TargetFlags } from "../options.ts";
-import { complain, EXIT, print, progress } from "../terminal.ts";
+import { complain, EXIT, failWith, print, progress } from "../terminal.ts";
 import { localFleet } from "../wiring/eks.ts";
 import { localServices } from "../wiring/local-services.ts";
 
@@ -41,8 +41,8 @@ export function addPlan(program: Command): void {
       await print(FORMATS[flags.output]({ generatedAt: instant(Date.now()), clusters }));
       if (clusters.length === 0) complain("no cluster has been seen; check --state, --table or --api");
       const unknown = clusters.filter(({ membership }) => membership === "unknown");
-      for (const { cluster, notes } of unknown) complain(`${cluster.name}: ${notes[0]}`);
-      if (clusters.length === 0 || unknown.length > 0) process.exitCode = EXIT.incomplete;
+      failWith(unknown.map(({ cluster, notes }) => `${cluster.name}: ${notes[0]}`));
+      if (clusters.length === 0) process.exitCode = EXIT.incomplete;
     });
 }
 

@@ -20,16 +20,16 @@ const SIGNATURE = /\.[\w-]{342}/;
 const EKS_TOKEN = "k8s-aws-v1.aHR0c";
 
 const CHAR = String.raw`[\w+/.-]`;
+const NEW_LINE = String.raw`(?:\\*[\r\n]|\\+[rn])`;
 /** A line break, plain or escaped, with its indent, or the space that YAML or a shell has made of one. */
-const BREAK = String.raw`(?:(?:\\*[\r\n]|\\+[rn])[ \t]*)+| (?<=${CHAR}{60} )`;
+const BREAK = String.raw`(?:${NEW_LINE}[ \t]*)+| (?<=${CHAR}{60} )`;
 /** Kubernetes' names have no capitals, so one on the line before or after a token is not taken for part of it. */
 const LINE = String.raw`(?=[a-z\d_+/.-]*(?:[A-Z]|==?(?![\w+/.=-])))${CHAR}+`;
 /** Base64 in either alphabet, or a JWT, over any number of lines. */
 const RUN = new RegExp(`(?<!${CHAR})${LINE}(?:(?:${BREAK})${LINE})*={0,2}`, "g");
 const BREAKS = new RegExp(BREAK, "g");
-const NEW_LINE = String.raw`(?:\\*[\r\n]|\\+[rn])+`;
 /** A line break, and what a log puts before each line, such as a time. */
-const PREFIX = String.raw`${NEW_LINE}[ \t]*(?!${CHAR}{40})[^\s"\\][^"\\\r\n]{0,100}[ \t]`;
+const PREFIX = String.raw`${NEW_LINE}+[ \t]*(?!${CHAR}{40})[^\s"\\][^"\\\r\n]{0,100}[ \t]`;
 const PREFIXES = new RegExp(PREFIX, "g");
 const LONG_LINE = `(?<!${CHAR})(?=${CHAR}{40})${LINE}`;
 /** A run whose lines have prefixes. A last line that is shorter stays, and is too little to be of use. */
